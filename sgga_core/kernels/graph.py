@@ -1,0 +1,76 @@
+"""A model as kernels see it, and its energy."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sgga_core.kernels.jit import inline, kernel
+
+
+class Terms(NamedTuple):
+    """Every cost of a model but its constant. Each pair of nodes has at most one edge."""
+
+    unary: np.ndarray  # (n, L) float64; inf beyond a node's own label count
+    n_labels: np.ndarray  # (n,) int32
+    edges: np.ndarray  # (m, 2) int32, the lower node first
+    weights: np.ndarray  # (m,) float64, of either sign
+    table_index: np.ndarray  # (m,) int32
+    values: np.ndarray  # float64: all tables back to back, row by row
+    start: np.ndarray  # (T,) int64: where each table begins in `values`
+    columns: np.ndarray  # (T,) int32: each table's row length
+
+
+class Adjacency(NamedTuple):
+    """Node p's links are first[p] .. first[p + 1] - 1, in the order of their edges."""
+
+    first: np.ndarray  # (n + 1,) int64
+    neighbour: np.ndarray  # (2m,) int32
+    edge: np.ndarray  # (2m,) int32
+
+
+@inline
+def pair_cost(terms: Terms, edge: int, lower_label: int, upper_label: int) -> float:
+    """The cost of an edge, given the labels of its lower and its upper node."""
+    weight, table = terms.weights[edge], terms.table_index[edge]
+    if weight == 0:  # not 0 * inf
+        return 0.0
+    return weight * terms.values[terms.start[table] + lower_label * terms.columns[table] + upper_label]
+
+
+@inline
+def table_walk(terms: Terms, edge: int, node: int) -> tuple[int, int, int]:
+    """(origin, own, other): the edge's entry is values[origin + own * a + other * b], a being `node`'s label."""
+    table = terms.table_index[edge]
+    columns = np.int64(terms.columns[table])
+    if terms.edges[edge, 0] == node:
+        return terms.start[table], columns, 1  # type: ignore[return-value]
+    return terms.start[table], 1, columns  # type: ignore[return-value]
+
+
+@kernel
+def energy(terms: Terms, labels: np.ndarray) -> float:
+    unary_sum = pair_sum = 0.0
+    for node in range(len(labels)):
+        unary_sum += terms.unary[node, labels[node]]
+    for edge in range(len(terms.edges)):
+        pair_sum += pair_cost(terms, edge, labels[terms.edges[edge, 0]], labels[terms.edges[edge, 1]])
+    return unary_sum + pair_sum
+
+
+@kernel
+def link(edges: np.ndarray, first: np.ndarray, neighbour: np.ndarray, edge_of_link: np.ndarray) -> None:
+    """Fill an adjacency list, given first[p + 1] = where node p's links begin."""
+    for edge in range(len(edges)):
+        for end in range(2):
+            node = edges[edge, end]
+            at = first[node + 1]
+            neighbour[at], edge_of_link[at] = edges[edge, 1 - end], edge
+            first[node + 1] += 1
+
+
+def adjacency(n_nodes: int, edges: np.ndarray) -> Adjacency:
+    first = np.zeros(n_nodes + 1, np.int64)
+    np.cumsum(np.bincount(edges.ravel(), minlength=n_nodes)[:-1], out=first[2:])
+    links = Adjacency(first, np.empty(edges.size, np.int32), np.empty(edges.size, np.int32))
+    link(edges, *links)
+    return links

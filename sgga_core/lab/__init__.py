@@ -1,0 +1,30 @@
+"""What the notebooks use beyond the core: house style, saved figures and tables, sliders.
+
+Names load at their first use, so the command line can import `commands` without the `notebooks` extra.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sgga_core.lab.output import Output, start
+    from sgga_core.lab.sliders import Range, slider
+    from sgga_core.lab.style import METHOD_COLOURS, METHOD_LINES, METHOD_NAMES, PALETTE
+
+_MODULE_OF = {
+    "METHOD_COLOURS": "style",
+    "METHOD_LINES": "style",
+    "METHOD_NAMES": "style",
+    "PALETTE": "style",
+    "Output": "output",
+    "Range": "sliders",
+    "slider": "sliders",
+    "start": "output",
+}
+__all__ = ["METHOD_COLOURS", "METHOD_LINES", "METHOD_NAMES", "PALETTE", "Output", "Range", "slider", "start"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)

@@ -1,0 +1,74 @@
+"""Where a notebook's figures, tables and notes go."""
+
+import io
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import display
+from matplotlib.figure import Figure
+
+from sgga_core.lab import pictures, sliders, style
+
+SCRATCH = Path("sgga-output")
+_GREEK = {"α": r"$\alpha$", "β": r"$\beta$", "ρ": r"$\rho$", "σ": r"$\sigma$", "±": r"$\pm$"}
+
+
+def start(quick: bool = False, out: str | Path | None = None) -> "Output":
+    """Apply the house style and return the notebook's Output.
+
+    `sgga reproduce` always names the folder. A notebook run by hand, perhaps altered, writes to
+    sgga-output/ beside itself, and so never over the published figures.
+    """
+    if not isinstance(quick, bool):  # papermill's `-p quick false` arrives as a string, which is true
+        raise ValueError(f"quick must be True or False, not {quick!r}")
+    style.apply()
+    sliders.try_range_ends = quick
+    scratch = SCRATCH / "quick" if quick else SCRATCH
+    return Output(Path(scratch if out is None else out).resolve(), quick)
+
+
+@dataclass(frozen=True)
+class Output:
+    folder: Path
+    quick: bool = False
+
+    def figure(self, figure: Figure, name: str) -> None:
+        """Save as PNG and PDF, and show."""
+        pdf = io.BytesIO()
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        png = pictures.png(figure)
+        self.write(f"{name}.pdf", pdf.getvalue())
+        self.write(f"{name}.png", png)
+        pictures.show(png, name.replace("_", " "), figure=name)
+        plt.close(figure)
+
+    def table(self, frame: pd.DataFrame, name: str) -> None:
+        """Save as CSV and as a LaTeX booktabs table. The index is saved only if it has a name."""
+        if any(frame.index.names):
+            frame = frame.reset_index()
+        latex = frame.to_latex(index=False, escape=True, na_rep="", float_format=_number)
+        self.write(f"{name}.csv", frame.to_csv(index=False, lineterminator="\n"))
+        self.write(f"{name}.tex", latex.translate(str.maketrans(_GREEK)))
+
+    def note(self, text: str) -> None:
+        """Tell the reader here, and again in the last lines of `sgga reproduce`."""
+        display({"text/plain": f"Note: {text}"}, metadata={"sgga": {"note": text}}, raw=True)
+
+    def write(self, name: str, content: str | bytes) -> Path:
+        """Write a whole file or none of it."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+        try:
+            partial.write_bytes(content.encode() if isinstance(content, str) else content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+        return path
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.6g}"

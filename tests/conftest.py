@@ -1,0 +1,5 @@
+"""No test, nor any process that one starts, may download."""
+
+import os
+
+os.environ["SGGA_OFFLINE"] = "1"

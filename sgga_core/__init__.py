@@ -1,6 +1,8 @@
 """Minimise the energy of a pairwise Markov random field."""
 
+from sgga_core import datasets, problems
 from sgga_core.driver import iterate, solve
+from sgga_core.images import read_image
 from sgga_core.model import MRF
 from sgga_core.potentials import potts, truncated_linear, truncated_quadratic
 from sgga_core.results import Result, State, Trace
@@ -10,8 +12,11 @@ __all__ = [
     "Result",
     "State",
     "Trace",
+    "datasets",
     "iterate",
     "potts",
+    "problems",
+    "read_image",
     "solve",
     "truncated_linear",
     "truncated_quadratic",

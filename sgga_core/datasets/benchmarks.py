@@ -1,0 +1,108 @@
+"""The benchmark instances. Best energies and bounds come from 100 to 300 iterations of a C++ TRW-S."""
+
+import numpy as np
+
+from sgga_core import problems
+from sgga_core.datasets import files
+from sgga_core.datasets.dataset import Dataset
+from sgga_core.images import read_image
+from sgga_core.model import MRF
+from sgga_core.potentials import potts
+
+MIDDLEBURY = "Middlebury MRF benchmark (Szeliski et al. 2008)"
+STEREO = f"Scharstein and Szeliski 2002; {MIDDLEBURY}"
+OPENGM = "OpenGM2 benchmark (Kappes et al. 2015)"
+
+
+def _stereo_images(name: str) -> list[np.ndarray]:
+    paths = files.fetch(f"{name}-imL.png", f"{name}-imR.png", f"{name}-truedispL.png")
+    return [read_image(path) for path in paths]
+
+
+def venus() -> Dataset:
+    left, right, disparity = _stereo_images("venus")
+    mrf = problems.stereo(left, right, 20)
+    return Dataset(
+        "venus",
+        "Venus",
+        mrf,
+        mrf.cheapest_labels(),
+        {"left": left, "right": right},
+        truth=disparity / 8,
+        tolerance=1,
+        best_known=3_048_539,
+        lower_bound=3_047_916,
+        credit=STEREO,
+    )
+
+
+def tsukuba() -> Dataset:
+    left, right, disparity = _stereo_images("tsukuba")
+    mrf = problems.stereo(left, right, 16, power=1, data_cap=765, smoothness=20, truncation=2, flat_weight=2)
+    return Dataset(
+        "tsukuba",
+        "Tsukuba",
+        mrf,
+        mrf.cheapest_labels(),
+        {"left": left, "right": right},
+        truth=np.where(disparity > 0, disparity / 16, np.nan),
+        tolerance=1,
+        best_known=369_252,
+        lower_bound=369_217.5,
+        credit=STEREO,
+    )
+
+
+def penguin() -> Dataset:
+    paths = files.fetch("penguin-input.png", "penguin-mask.png", "penguin-original.png")
+    observed, mask, original = (read_image(path) for path in paths)
+    return Dataset(
+        "penguin",
+        "Penguin",
+        problems.restoration(observed, mask),
+        observed.astype(np.int32),
+        {"observed": observed, "mask": mask, "original": original},
+        truth=original.astype(float),
+        tolerance=10,
+        best_known=15_348_931,
+        lower_bound=15_343_955,
+        credit=MIDDLEBURY,
+    )
+
+
+def ring() -> Dataset:
+    """The benchmark's triplepoint4-plain-ring, generated: three coloured arcs are to meet inside a hole."""
+    y, x = np.mgrid[:120, :120] - 59.5
+    radius, arc = np.hypot(x, y), (np.degrees(np.arctan2(-x, y)) % 360 // 120).astype(int)
+    hole, outside = radius < 29.75, radius > 53.55
+    unary = np.array([[0, 1, 1, 100], [1, 0, 1, 100], [1, 1, 0, 100]])[arc]
+    unary[outside], unary[hole] = (100, 100, 100, 0), 0
+    mrf = MRF.grid(unary, potts(4, np.pi / 4))
+    colours = np.array([[213, 94, 0], [0, 158, 115], [0, 114, 178], [255, 255, 255]], np.uint8)
+    observed = colours[mrf.cheapest_labels()]
+    observed[hole] = 128
+    return Dataset(
+        "ring",
+        "Ring",
+        mrf,
+        mrf.cheapest_labels(),
+        {"observed": observed, "mask": np.where(hole, 0, 255).astype(np.uint8)},
+        colours=colours,
+        best_known=484.590667,
+        lower_bound=484.590667,
+        credit=OPENGM,
+    )
+
+
+def snail() -> Dataset:
+    (path,) = files.fetch("snail-uFactors.csv")
+    mrf = MRF.grid(np.loadtxt(path).reshape(320, 240, 3).transpose(1, 0, 2), potts(3, 0.019635))
+    return Dataset(
+        "snail",
+        "Snail",
+        mrf,
+        mrf.cheapest_labels(),
+        best_known=13_104.9022,
+        lower_bound=13_104.9022,
+        credit=OPENGM,
+    )

@@ -1,0 +1,45 @@
+"""A named instance, with what is known about it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sgga_core.model import MRF
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str  # for file names
+    title: str  # for captions
+    mrf: MRF
+    start: np.ndarray = field(repr=False)  # the labeling that every method starts from
+    images: dict[str, np.ndarray] = field(default_factory=dict, repr=False)  # the inputs, from 0 to 255
+    truth: np.ndarray | None = field(default=None, repr=False)  # in labels, as floats; NaN where unknown
+    tolerance: float = 0  # a label further than this from the truth is wrong
+    colours: np.ndarray | None = field(default=None, repr=False)  # of each label: (L,) grey or (L, 3) RGB
+    best_known: float | None = None
+    lower_bound: float | None = None  # approximate: it comes from float32 messages
+    credit: str = ""
+    stand_in: bool = False  # it replaces a benchmark, and must not be set against the thesis's numbers
+
+    def error(self, labels: ArrayLike) -> float | None:
+        """The share of wrong labels among the pixels whose truth is known; None without ground truth."""
+        differences = self._differences(labels)
+        return None if differences is None else float((np.abs(differences) > self.tolerance).mean())
+
+    def rms_error(self, labels: ArrayLike) -> float | None:
+        """The root mean square distance from the truth, in labels."""
+        differences = self._differences(labels)
+        return None if differences is None else float(np.sqrt((differences**2).mean()))
+
+    def picture(self, labels: ArrayLike) -> np.ndarray:
+        """A labeling as uint8, grey or RGB. Labels without colours run from black to white."""
+        colours = np.linspace(0, 255, self.mrf.max_labels).round() if self.colours is None else self.colours
+        return colours.astype(np.uint8)[self.mrf.flat_labels(labels).reshape(self.mrf.shape)]
+
+    def _differences(self, labels: ArrayLike) -> np.ndarray | None:
+        if self.truth is None:
+            return None
+        differences = self.mrf.flat_labels(labels) - self.truth.ravel()
+        return differences[~np.isnan(differences)]

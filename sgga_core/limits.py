@@ -1,0 +1,19 @@
+"""The largest inputs that files and problem builders may ask for. Raise one by assigning to it."""
+
+PIXELS = 2**26
+NODES = 2**24
+FACTORS = 2**26  # also the edges of a model that is built from pictures
+LABELS = 2**12  # of one node
+COSTS = 2**28  # nodes times labels, and again for all pairwise tables together: 2 GiB each
+TEXT_BYTES = 2**30  # of a UAI file, unpacked
+
+
+def check(amount: float, limit: int, what: str) -> None:
+    if amount > limit:
+        raise ValueError(f"{int(amount):,} {what} is over the limit of {limit:,}")
+
+
+def check_unary(n_nodes: int, n_labels: int) -> None:
+    check(n_nodes, NODES, "nodes")
+    check(n_labels, LABELS, "labels")
+    check(n_nodes * n_labels, COSTS, "unary costs (nodes times labels)")

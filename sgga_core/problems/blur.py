@@ -1,0 +1,80 @@
+"""Deconvolution: recover a picture of a few grey levels from a blurred, noisy copy (eq. 5.4)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from sgga_core import checks, limits
+from sgga_core.images import Picture, as_grey
+from sgga_core.lattice import NEIGHBOURHOODS, grid_edges
+from sgga_core.model import MRF
+from sgga_core.potentials import potts
+
+
+def gaussian_kernel(size: int = 3, sigma: float = 3) -> np.ndarray:
+    """A size x size Gaussian that sums to 1."""
+    offsets = np.arange(checks.count(size, "size")) - (size - 1) / 2
+    excess = offsets**2 - (offsets**2).min()
+    profile = np.exp(-excess / (2 * checks.number(sigma, "sigma", low=1e-6) ** 2))
+    return np.outer(profile, profile) / profile.sum() ** 2
+
+
+def deconvolution(observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoothness: float) -> MRF:
+    """E(x) = |observed - H levels[x]|^2 + smoothness * (the number of unequal 4-neighbours).
+
+    H is `scipy.ndimage.convolve(..., kernel, mode="reflect")`, for any non-negative kernel. `levels` are in
+    the units of `observed`, which is never rescaled.
+    """
+    y = as_grey(observed, "observed", rescale=False)
+    taps, v = _finite(kernel, "kernel", ndim=2), _finite(levels, "levels", ndim=1)
+    if taps.min() < 0 or not taps.any():
+        raise ValueError("kernel must be non-negative, and not all 0")
+    smoothness = checks.number(smoothness, "smoothness")
+    limits.check_unary(y.size, len(v))
+    limits.check(y.size * 2 * taps.size, limits.FACTORS, "edges (about twice pixels times kernel entries)")
+
+    # With R = H'H, 2 R_ij v_i v_j = R_ij (v_i^2 + v_j^2 - (v_i - v_j)^2). The squares join the unaries, so
+    # that dropping an edge takes its two pixels to be equal, rather than one of them to be black.
+    blur = _blur_matrix(y.shape, taps)
+    gram = blur.T @ blur
+    unary = np.outer(gram.sum(axis=1), v**2) - 2 * np.outer(blur.T @ y.ravel(), v)
+    contrast = -((v[:, None] - v) ** 2)
+
+    # Distant pairs share one table. The 4-neighbours add the Potts term: one table for each value of R.
+    near = np.concatenate([grid_edges(y.shape, step).reshape(-1, 2) for step in NEIGHBOURHOODS[4]])
+    is_near = sparse.csr_array((np.ones(len(near)), near.T), shape=gram.shape)
+    pairs = sparse.triu(gram, k=1, format="csr")
+    far = (pairs - pairs * is_near).tocoo()
+    couplings, which = np.unique(pairs[*near.T] if len(near) else [], return_inverse=True)
+    limits.check(len(couplings) * contrast.size, limits.COSTS, "pairwise costs")
+    return MRF(
+        unary,
+        np.concatenate([near, np.column_stack([far.row, far.col])]),
+        [contrast, *(coupling * contrast + potts(len(v), smoothness) for coupling in couplings)],
+        np.concatenate([np.ones(len(near)), far.data]),
+        table_index=np.concatenate([which + 1, np.zeros(far.nnz, int)]),
+        constant=float((y**2).sum()),
+        shape=y.shape,
+    )
+
+
+def _finite(values: ArrayLike, name: str, ndim: int) -> np.ndarray:
+    array = checks.real_array(values, name)
+    if array.ndim != ndim or array.size == 0:
+        raise ValueError(f"{name} has shape {array.shape}; expected a {ndim}-D array that is not empty")
+    if (bad := ~np.isfinite(array)).any():
+        raise ValueError(f"{name} holds {array[bad][0]} at {checks.position(bad)}")
+    return array
+
+
+def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray) -> sparse.csr_array:
+    """H: row p holds the weight of each pixel in blurred pixel p."""
+    n = shape[0] * shape[1]
+    margins = [((size - 1) // 2, size // 2) for size in kernel.shape]
+    padded = np.pad(np.arange(n).reshape(shape), margins, mode="symmetric")
+    flipped = kernel[::-1, ::-1]
+    sources = np.lib.stride_tricks.sliding_window_view(padded, kernel.shape)[:, :, flipped > 0]
+    taps = flipped[flipped > 0]
+    blur = sparse.csr_array((np.tile(taps, n), sources.ravel(), np.arange(n + 1) * len(taps)), shape=(n, n))
+    blur.sum_duplicates()
+    return blur

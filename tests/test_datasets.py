@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import sgga_core as sg
+
+
+def load_or_skip(name):
+    try:
+        return sg.datasets.load(name)
+    except sg.datasets.MissingDataError:
+        pytest.skip(f"the files of {name} are not in SGGA_DATA")
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    monkeypatch.setenv("SGGA_OFFLINE", "1")
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "unary_sum", "weight_sums", "all_zero", "start", "decimals"),
+    [
+        ("venus", (383, 434, 20), 322468866, (165839, 165788), 19156133, 66197115, None),
+        ("tsukuba", (288, 384, 16), 78196440, (195721, 196849), 5046306, 8330840, None),
+        ("penguin", (179, 122, 256), None, None, 247671304, 154307000, None),
+        ("ring", (120, 120, 4), 2250456, None, 542553, 534.8562, 4),
+        ("snail", (240, 320, 3), 63913.08, None, 19398.44, 13211.75, 2),
+    ],
+)
+def test_check_values(name, shape, unary_sum, weight_sums, all_zero, start, decimals):
+    data = load_or_skip(name)
+    mrf = data.mrf
+
+    def as_published(value):
+        return value if decimals is None else round(float(value), decimals)
+
+    assert (*mrf.shape, mrf.max_labels) == shape
+    assert as_published(mrf.energy(np.zeros(mrf.shape, int))) == all_zero
+    assert as_published(mrf.energy(data.start)) == start
+    if unary_sum:
+        assert as_published(mrf.unary.sum()) == unary_sum
+    if weight_sums:
+        horizontal = mrf.edges[:, 1] - mrf.edges[:, 0] == 1
+        assert (mrf.weights[horizontal].sum(), mrf.weights[~horizontal].sum()) == weight_sums
+    assert data.lower_bound <= data.best_known < start
+    assert data.picture(data.start).shape[:2] == mrf.shape
+
+
+@pytest.mark.parametrize("name", ["venus", "tsukuba", "penguin"])
+def test_the_truth_has_no_error(name):
+    data = load_or_skip(name)
+    assert data.error(np.nan_to_num(data.truth).astype(int)) == 0
+    assert data.error(data.start) > 0.2
+
+
+def test_unknown_truth_is_left_out_of_the_error():
+    mrf = sg.MRF.grid(np.zeros((1, 3, 5)), sg.potts(5))
+    data = sg.datasets.Dataset(
+        "a", "A", mrf, mrf.cheapest_labels(), truth=np.array([[1, np.nan, 1]]), tolerance=1
+    )
+    assert data.error([[2, 4, 3]]) == 0.5
+    assert data.rms_error([[2, 4, 3]]) == pytest.approx(2.5**0.5)
+    assert sg.datasets.load("ring").error(np.zeros((120, 120))) is None
+
+
+def test_an_unknown_name_lists_the_known_ones():
+    with pytest.raises(ValueError, match="unknown dataset 'mars'.*venus"):
+        sg.datasets.load("mars")

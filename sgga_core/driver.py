@@ -96,9 +96,8 @@ class _Run:
         if options.get("rho") == 1 and iterations is None and time_limit is None:
             raise ValueError("with rho=1 the graph never densifies: give iterations or time_limit")
         self.rng = np.random.default_rng(checks.count(seed, "seed", least=0))
-        cheapest = mrf.cheapest_labels().ravel()
-        self.floor = mrf.constant + float(mrf.unary[np.arange(mrf.n_nodes), cheapest].sum())
-        self.best = cheapest if init is None else mrf.flat_labels(init, "init")
+        self.floor = mrf.constant + float(mrf.cheapest_costs.sum())
+        self.best = mrf.cheapest_labels().ravel() if init is None else mrf.flat_labels(init, "init")
         self.best_energy = _energy(mrf, self.best)
         self.bound: float | None = None
         self.clock, self.iteration, self.stopped, self.interrupted = SolverClock(), 0, "", False

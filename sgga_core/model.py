@@ -126,7 +126,7 @@ class MRF:
 
     def cheapest_labels(self) -> np.ndarray:
         """Each node's cheapest label, the lowest on ties: the default starting labeling."""
-        return self.unary.argmin(axis=1).astype(np.int32).reshape(self.shape)
+        return self._cheapest.reshape(self.shape).copy()
 
     def edge_table(self, edge: int) -> np.ndarray:
         """One edge's weighted costs, indexed [label of edges[edge, 0], label of edges[edge, 1]]."""
@@ -152,6 +152,14 @@ class MRF:
         if len(self.shape) == 2:
             return lattice.on_grid((self.shape[0], self.shape[1]), self.edges)
         return lattice.recognise(self.n_nodes, self.edges)
+
+    @cached_property
+    def _cheapest(self) -> Labels:
+        return self.unary.argmin(axis=1).astype(np.int32)
+
+    @cached_property
+    def cheapest_costs(self) -> np.ndarray:
+        return self.unary[np.arange(self.n_nodes), self._cheapest]
 
     @cached_property
     def terms(self) -> graph.Terms:

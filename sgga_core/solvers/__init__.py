@@ -2,6 +2,15 @@
 
 from collections.abc import Callable
 
+from sgga_core.solvers.block_icm import block_icm
+from sgga_core.solvers.bp import bp
+from sgga_core.solvers.sgga import sgga
 from sgga_core.solvers.step import Steps
+from sgga_core.solvers.trws import trws
 
-METHODS: dict[str, Callable[..., Steps]] = {}
+METHODS: dict[str, Callable[..., Steps]] = {
+    "sgga": sgga,
+    "block_icm": block_icm,
+    "trws": trws,
+    "bp": bp,
+}

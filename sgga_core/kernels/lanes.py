@@ -1,0 +1,198 @@
+"""A numba type for 16 numbers at once, which LLVM maps to whatever vector registers the CPU has.
+
+numba's own vectoriser is several times slower on these loops. Lanes take `+ - * /` with each other
+and with a number on the right. Arrays are addressed by flat position, whatever their shape.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 16
+_INT = ir.IntType(32)
+_INTS = ir.VectorType(_INT, LANES)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Like np.zeros, but starting on a cache line, so that no vector straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    skip = -memory.ctypes.data % 64
+    return memory[skip : skip + size].view(dtype).reshape(shape)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+
+
+def _broadcast(builder: Any, scalar: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, _INT(0))
+    return builder.shuffle_vector(first, first, _INTS(None))
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    if isinstance(given, Lanes):
+        return value
+    return _broadcast(builder, context.cast(builder, value, given, lanes.dtype))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
+    view = context.make_array(array_type)(context, builder, array)
+    if config.BOUNDSCHECK:
+        cgutils.do_boundscheck(context, builder, at, view.nitems)
+        cgutils.do_boundscheck(context, builder, builder.add(at, at.type(count - 1)), view.nitems)
+    return builder.gep(view.data, [at], inbounds=True)
+
+
+def _vector_address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
+    return builder.bitcast(_address(context, builder, array_type, array, at, LANES), vector.as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_vector_address(context, builder, array, *args), align=4)
+
+    return Lanes(array.dtype)(array, types.intp), emit
+
+
+@intrinsic
+def load_brief(_: Any, array: Any, at: Any, like: Any) -> Any:
+    """Load bfloat16, the upper half of a float32, from an array of uint16."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        halves = builder.load(_vector_address(context, builder, array, *args[:2]), align=2)
+        bits = builder.shl(builder.zext(halves, _INTS), _INTS([16] * LANES))
+        value = builder.bitcast(bits, ir.VectorType(ir.FloatType(), LANES))
+        return builder.fpext(value, args[2].type) if like.dtype == types.float64 else value
+
+    return like(array, types.intp, like), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        builder.store(args[2], _vector_address(context, builder, array, *args[:2]), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp, Lanes(array.dtype)), emit
+
+
+@intrinsic
+def gather(_: Any, array: Any, at: Any, offsets: Any) -> Any:
+    """Lane i is the entry at position at + offsets[i]. The offsets are whole numbers."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        steps, result = builder.fptosi(args[2], _INTS), args[2]
+        for lane in range(LANES):
+            step = builder.zext(builder.extract_element(steps, _INT(lane)), args[1].type)
+            entry = builder.load(_address(context, builder, array, args[0], builder.add(args[1], step), 1))
+            result = builder.insert_element(result, entry, _INT(lane))
+        return result
+
+    return Lanes(array.dtype)(array, types.intp, Lanes(array.dtype)), emit
+
+
+@intrinsic
+def splat(_: Any, like: Any, value: Any) -> Any:
+    """`value` in every lane, with the dtype of `like`: an array or lanes."""
+    lanes = Lanes(like.dtype)
+    return lanes(like, value), lambda context, builder, _, args: _as_lanes(
+        context, builder, args[1], value, lanes
+    )
+
+
+@intrinsic
+def lane_numbers(_: Any, like: Any) -> Any:
+    lanes = Lanes(like.dtype)
+    return lanes(like), lambda context, *_: context.get_value_type(lanes)([float(i) for i in range(LANES)])
+
+
+@intrinsic
+def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """Lane by lane, `then` if a < b, else `otherwise`. All but `a` may be numbers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        left, right, *choices = (
+            _as_lanes(context, builder, *pair, a) for pair in zip(args, signature.args, strict=True)
+        )
+        return builder.select(builder.fcmp_ordered("<", left, right), *choices)
+
+    return a(a, b, then, otherwise), emit
+
+
+@intrinsic
+def minimum(_: Any, a: Any, b: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *args), *args)
+
+    return a(a, a), emit
+
+
+@intrinsic
+def magnitude(_: Any, a: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        vector, name = args[0].type, f"llvm.fabs.v{LANES}f{a.dtype.bitwidth}"
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector]), name), args
+        )
+
+    return a(a), emit
+
+
+@intrinsic
+def differ(_: Any, a: Any, b: Any) -> Any:
+    """Whether any lane differs."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("!=", *args), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(a, a), emit
+
+
+@intrinsic
+def total(_: Any, a: Any) -> Any:
+    """The sum of the lanes, in float64."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        value, width = builder.fpext(args[0], ir.VectorType(ir.DoubleType(), LANES)), LANES
+        while width := width // 2:
+            halves = (ir.VectorType(_INT, width)(list(range(first, first + width))) for first in (0, width))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, half) for half in halves))
+        return builder.extract_element(value, _INT(0))
+
+    return types.float64(a), emit
+
+
+def _define(python_operator: Callable[..., Any], instruction: str) -> None:
+    @type_callable(python_operator)
+    def result_type(_: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Lanes) and (b == a or isinstance(b, types.Number)) else None
+
+    @lower_builtin(python_operator, Lanes, Lanes)
+    @lower_builtin(python_operator, Lanes, types.Number)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        right = _as_lanes(context, builder, args[1], signature.args[1], signature.args[0])
+        return getattr(builder, instruction)(args[0], right)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

@@ -1,0 +1,111 @@
+"""Scanline steps on any graph, one line at a time. There a scanline is an induced path."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sgga_core.kernels.forms import Forms, add_edge_costs, cheapest, min_convolve
+from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.jit import kernel
+from sgga_core.kernels.subgraph import ALL, is_kept
+
+
+class Paths(NamedTuple):
+    """Path i is nodes[first[i]:first[i + 1]]. No edge joins two of its nodes that are not consecutive."""
+
+    nodes: np.ndarray
+    first: np.ndarray
+    line: np.ndarray  # (n,): an edge between nodes of one line is never dropped
+
+
+class Messages(NamedTuple):
+    """The message into an edge's lower (0) or upper (1) node begins at values[start[edge, 0 or 1]]."""
+
+    values: np.ndarray
+    start: np.ndarray
+
+
+NO_MESSAGES = Messages(np.empty(0), np.empty((0, 2), np.int64))
+
+
+@kernel
+def sweep_paths(
+    terms: Terms,
+    links: Adjacency,
+    forms: Forms,
+    paths: Paths,
+    guide: Messages,
+    backwards: bool,
+    key: int,
+    threshold: int,
+    labels: np.ndarray,
+) -> None:
+    """Minimise each path in turn (eq. 4.5 to 4.8). A dropped edge adds its message from `guide`, if any."""
+    n_paths, width, longest = len(paths.first) - 1, terms.unary.shape[1], 0
+    for path in range(n_paths):
+        longest = max(longest, paths.first[path + 1] - paths.first[path])
+    cumulative, chain = np.empty((longest, width)), np.empty(longest, np.int64)
+    message, work = np.empty(width), np.empty(3 * width)
+    for turn in range(n_paths):
+        path = n_paths - 1 - turn if backwards else turn
+        nodes = paths.nodes[paths.first[path] : paths.first[path + 1]]
+        for i in range(len(nodes)):
+            node, costs, chain[i] = np.int64(nodes[i]), cumulative[i], -1
+            size = terms.n_labels[node]
+            for label in range(size):
+                costs[label] = terms.unary[node, label]
+            for link in range(links.first[node], links.first[node + 1]):
+                other, edge = np.int64(links.neighbour[link]), np.int64(links.edge[link])
+                if i > 0 and other == nodes[i - 1]:
+                    min_convolve(terms, forms, edge, other, cumulative[i - 1], message, work)
+                    floor = message[cheapest(message, size)]
+                    for label in range(size):
+                        costs[label] += message[label] - floor
+                elif i + 1 < len(nodes) and other == nodes[i + 1]:
+                    chain[i] = edge
+                elif paths.line[other] == paths.line[node] or is_kept(edge, key, threshold):
+                    add_edge_costs(terms, edge, node, labels[other], costs)
+                elif len(guide.values):
+                    start = guide.start[edge, int(node > other)]
+                    for label in range(size):
+                        costs[label] += guide.values[start + label]
+        for i in range(len(nodes) - 1, -1, -1):
+            node, costs = np.int64(nodes[i]), cumulative[i]
+            if chain[i] >= 0:
+                add_edge_costs(terms, chain[i], node, labels[nodes[i + 1]], costs)
+            best = cheapest(costs, terms.n_labels[node])
+            if threshold < ALL or costs[best] < costs[labels[node]]:  # on the whole graph, move only to gain
+                labels[node] = best
+
+
+@kernel
+def cover_with_paths(links: Adjacency, priority: np.ndarray, seeds: np.ndarray, paths: Paths) -> int:
+    """Grow induced paths from the seeds, at both ends, along the edges of highest priority. Returns their number."""
+    n_nodes, filled, count = len(seeds), 0, 0
+    path_of, strand = paths.line, np.empty(2 * n_nodes + 1, np.int32)
+    path_of[:] = -1
+    for seed in seeds:
+        if path_of[seed] >= 0:
+            continue
+        strand[n_nodes], path_of[seed], low, high = seed, count, n_nodes, n_nodes
+        for side in range(2):
+            while True:
+                end, best, best_priority = strand[low if side else high], -1, -np.inf
+                for link in range(links.first[end], links.first[end + 1]):
+                    other = links.neighbour[link]
+                    if path_of[other] < 0 and priority[links.edge[link]] > best_priority:
+                        touches = 0
+                        for onward in range(links.first[other], links.first[other + 1]):
+                            touches += path_of[links.neighbour[onward]] == count
+                        if touches == 1:
+                            best, best_priority = other, priority[links.edge[link]]
+                if best < 0:
+                    break
+                low, high = low - side, high + 1 - side
+                strand[low if side else high], path_of[best] = best, count
+        for at in range(low, high + 1):
+            paths.nodes[filled] = strand[at]
+            filled += 1
+        count += 1
+        paths.first[count] = filled
+    return count

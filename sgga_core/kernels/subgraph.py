@@ -1,0 +1,27 @@
+"""The random subgraph of one sweep. A hash of the edge's number decides, so both ends agree."""
+
+import numpy as np
+
+from sgga_core.kernels.jit import inline, kernel
+
+ALL = 2**32  # the threshold that keeps every edge
+
+
+def draw(kept: float, rng: np.random.Generator) -> tuple[int, int]:
+    """(key, threshold) of a subgraph that keeps each edge with probability `kept`."""
+    return int(rng.integers(ALL)), round(kept * ALL)
+
+
+@inline
+def is_kept(edge: int, key: int, threshold: int) -> bool:
+    mixed = np.uint32(np.uint32(edge) * np.uint32(0x9E3779B1) + np.uint32(key))
+    mixed = np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(16))) * np.uint32(0x85EBCA6B))
+    mixed = np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+    return threshold > 0 and mixed <= np.uint32(threshold - 1)  # type: ignore[return-value]
+
+
+@kernel
+def thin(edges: np.ndarray, weights: np.ndarray, key: int, threshold: int, out: np.ndarray) -> None:
+    """The weights, with 0 for each dropped edge. All three arrays are flat."""
+    for slot in range(len(edges)):
+        out[slot] = weights[slot] * np.float32(is_kept(edges[slot], key, threshold))

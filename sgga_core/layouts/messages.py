@@ -1,0 +1,132 @@
+"""The messages of TRW-S and of belief propagation, which differ only in the share of a belief they pass on."""
+
+import numpy as np
+
+from sgga_core.kernels import lanes, packing
+from sgga_core.kernels.forms import recognise_forms
+from sgga_core.kernels.graph_pass import graph_pass, peel_leaves
+from sgga_core.kernels.lane_forms import convolve_buffers
+from sgga_core.kernels.lanes import LANES
+from sgga_core.kernels.path_sweep import Messages
+from sgga_core.kernels.wave_pass import Transit, Wave, wave_pass
+from sgga_core.layouts.grid import GridCosts, worth_padding
+from sgga_core.model import MRF, Labels
+
+
+class GraphMessages:
+    """Leaves go first and pass on their whole belief, so that one iteration solves a tree."""
+
+    def __init__(self, mrf: MRF, reweighted: bool) -> None:
+        self.mrf, self.forms = mrf, recognise_forms(mrf.terms)
+        leaves = _leaves(mrf)
+        in_core = np.ones(mrf.n_nodes, bool)
+        in_core[leaves] = False
+        self.order = np.concatenate([leaves, np.flatnonzero(in_core)])
+        core_edges = mrf.edges[(mrf.weights != 0) & in_core[mrf.edges].all(axis=1)]
+        later, earlier = (np.bincount(ends, minlength=mrf.n_nodes) for ends in core_edges.T)
+        self.share = 1 / np.maximum(1, np.maximum(later, earlier) * reweighted)
+        sizes = mrf.n_labels[mrf.edges].astype(np.int64)
+        self.messages = Messages(np.zeros(sizes.sum()), np.cumsum(sizes).reshape(-1, 2) - sizes)
+
+    def forward(self) -> float:
+        """Returns a lower bound, if the messages are reweighted."""
+        bound, magnitude = self._pass(self.order, False, np.empty(0, np.int32))
+        rounding = 4 * np.finfo(float).eps * (magnitude + np.abs(self.messages.values).sum())
+        return self.mrf.constant + bound - rounding
+
+    def backward(self, labels: Labels | None = None) -> None:
+        """Also reads a labeling into `labels`, if given."""
+        self._pass(
+            self.order[::-1].copy(), labels is not None, np.empty(0, np.int32) if labels is None else labels
+        )
+
+    def _pass(self, order: np.ndarray, decode: bool, labels: Labels) -> tuple[float, float]:
+        return graph_pass(
+            self.mrf.terms, self.mrf.adjacency, self.forms, order, self.share, self.messages, decode, labels
+        )
+
+
+class GridMessages:
+    def __init__(self, costs: GridCosts, reweighted: bool) -> None:
+        self.costs, dtype, n_labels = costs, costs.dtype, costs.mrf.max_labels
+        drop, right = np.array(costs.offsets).T.copy()
+        skew = _skew(costs.mrf)
+        strips, ticks = _extent(costs.mrf)
+        self.pixels = self._slant(np.arange(costs.mrf.n_nodes, dtype=np.int32).reshape(costs.shape), skew)
+        arriving = [
+            np.roll(edges, offset, (0, 1)) for edges, offset in zip(costs.edge_at, costs.offsets, strict=True)
+        ]
+        weights, tables = costs.packed_edges(
+            np.stack([self._slant(edges, skew) for edges in (*costs.edge_at, *arriving)], axis=1)
+        )
+        share = np.ones(self.pixels.shape, dtype)
+        if reweighted:
+            degrees = (weights != 0).reshape(-1, 2, len(drop), LANES).sum(axis=2, dtype=np.uint8)
+            share /= np.maximum(1, np.maximum(degrees[:, 0], degrees[:, 1]))
+        lag = right + skew * drop
+        messages = lanes.zeros(self.pixels.size * len(drop) * n_labels, dtype)
+        unary, labels = costs.packed_unary(self.pixels), lanes.zeros(self.pixels.size, dtype)
+        self.wave = Wave(
+            strips, ticks, skew, drop, lag, unary, messages, share.ravel(), weights, tables, labels
+        )
+
+        slots, rows = 2 ** int(lag.max()).bit_length(), n_labels + 1
+        carry_sizes = (ticks + LANES * skew) * rows * drop
+        self.transit = Transit(
+            slots,
+            lanes.zeros((len(drop) * slots * rows + 2) * LANES, dtype),
+            lanes.zeros(int(carry_sizes.sum()) + 2 * LANES, dtype),
+            LANES + np.cumsum(carry_sizes) - carry_sizes,
+            lanes.zeros(n_labels * LANES, dtype),
+            lanes.zeros(n_labels * LANES, dtype),
+            *convolve_buffers(costs.pairwise),
+        )
+
+    def _slant(self, image: np.ndarray, skew: int) -> np.ndarray:
+        """(H, W) to [cell, lane], with -1 where a lane is idle."""
+        strips, ticks = _extent(self.costs.mrf)
+        slanted = np.full((strips, ticks, LANES), -1, np.int32)
+        for lane in range(LANES):
+            rows = image[lane::LANES]
+            slanted[: len(rows), lane * skew : lane * skew + image.shape[1], lane] = rows
+        return slanted.reshape(-1, LANES)
+
+    def forward(self) -> float:
+        """Returns a lower bound, if the messages are reweighted."""
+        bound = wave_pass(self.costs.pairwise, self.wave, self.transit, True, False) / self.costs.scale
+        return self.costs.offset + bound - 2 * float(np.finfo(self.costs.dtype).eps) * abs(bound)
+
+    def backward(self, labels: Labels | None = None) -> None:
+        """Also reads a labeling into `labels`, if given."""
+        wave_pass(self.costs.pairwise, self.wave, self.transit, False, labels is not None)
+        if labels is not None:
+            packing.unpack_labels(self.wave.labels, self.pixels.ravel(), labels)
+
+
+def messages_for(mrf: MRF, reweighted: bool) -> GridMessages | GraphMessages:
+    return GridMessages(GridCosts(mrf), reweighted) if fits_wave(mrf) else GraphMessages(mrf, reweighted)
+
+
+def fits_wave(mrf: MRF) -> bool:
+    if mrf.lattice is None or not worth_padding(mrf, LANES * int(np.prod(_extent(mrf)))):
+        return False
+    # Raster order would take many iterations over a grid that is really a forest.
+    return np.count_nonzero(mrf.weights) >= mrf.n_nodes or len(_leaves(mrf)) < mrf.n_nodes
+
+
+def _skew(mrf: MRF) -> int:
+    """How far each row must trail the one above, for all its upper neighbours to be done."""
+    assert mrf.lattice is not None
+    return max([1, *(-right // down + 1 for down, right in mrf.lattice.offsets if down)])
+
+
+def _extent(mrf: MRF) -> tuple[int, int]:
+    assert mrf.lattice is not None
+    height, width = mrf.lattice.shape
+    return -(-height // LANES), width + (LANES - 1) * _skew(mrf)
+
+
+def _leaves(mrf: MRF) -> np.ndarray:
+    order = np.empty(mrf.n_nodes, np.int64)
+    degree = np.bincount(mrf.edges[mrf.weights != 0].ravel(), minlength=mrf.n_nodes)
+    return order[: peel_leaves(mrf.terms, mrf.adjacency, degree, order)]

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import sgga_core as sg
+from sgga_core import resources
 
 
 def load_or_skip(name):
@@ -22,7 +24,8 @@ def offline(monkeypatch):
         ("venus", (383, 434, 20), 322468866, (165839, 165788), 19156133, 66197115, None),
         ("tsukuba", (288, 384, 16), 78196440, (195721, 196849), 5046306, 8330840, None),
         ("penguin", (179, 122, 256), None, None, 247671304, 154307000, None),
-        ("ring", (120, 120, 4), 2250456, None, 542553, 534.8562, 4),
+        # The start cuts 681 edges: 534.85615, which float32 rounds up to the published 534.8562.
+        ("ring", (120, 120, 4), 2250456, None, 542553, round(681 * np.pi / 4, 6), 6),
         ("snail", (240, 320, 3), 63913.08, None, 19398.44, 13211.75, 2),
     ],
 )
@@ -65,3 +68,31 @@ def test_unknown_truth_is_left_out_of_the_error():
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(ValueError, match="unknown dataset 'mars'.*venus"):
         sg.datasets.load("mars")
+
+
+def test_there_are_17_different_drawings_in_the_thesis_sets():
+    assert [len(names) for names in sg.datasets.DRAWING_SETS.values()] == [5, 6, 6]
+    images = [
+        sg.read_image(resources.folder("data") / "deconvolution" / f"{n}.png") for n in sg.datasets.DRAWINGS
+    ]
+    assert len({image.tobytes() for image in images}) == 17
+    for image in images:
+        assert image.shape == (224, 224)
+        assert {0, 128} <= set(np.unique(image)) <= {0, 128, 255}
+
+
+@pytest.mark.parametrize(("noise", "sigma"), [(10, 3), (100, 7)])
+def test_a_drawing_is_blurred_as_in_the_thesis(noise, sigma):
+    data = sg.datasets.blurred("white_rook", noise=noise, size=64)
+    clean = ndimage.gaussian_filter(data.images["original"].astype(float), sigma, radius=1)
+    residual = data.images["observed"] - clean
+    boundary = sum(np.count_nonzero(np.diff(data.truth, axis=axis)) for axis in (0, 1))
+    assert residual.std() == pytest.approx(noise, rel=0.05)
+    assert data.mrf.energy(data.truth) == pytest.approx((residual**2).sum() + noise**2 * boundary)
+    assert np.array_equal(data.picture(data.truth), data.images["original"])
+
+
+def test_the_noise_is_seeded():
+    first, again, other = (sg.datasets.blurred("cat", size=9, seed=s).images["observed"] for s in (0, 0, 1))
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)

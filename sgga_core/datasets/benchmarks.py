@@ -106,3 +106,11 @@ def snail() -> Dataset:
         lower_bound=13_104.9022,
         credit=OPENGM,
     )
+
+
+def clownfish() -> Dataset:
+    """The thesis's segmentation instance. We know no address or checksum for it: the user supplies it."""
+    name = "clownfish-small.h5"
+    raise files.missing(
+        f"{name} is not at hand", [f"{name} from color-seg-n.zip of the {OPENGM}, the 4-connected one"]
+    )

@@ -1,0 +1,60 @@
+"""Our own three-level drawings, blurred and made noisy as in the thesis's deconvolution experiments."""
+
+import zlib
+
+import numpy as np
+from scipy import ndimage
+
+from sgga_core import checks, problems, resources
+from sgga_core.datasets.dataset import Dataset
+from sgga_core.images import read_image
+
+_PIECES = ("king", "queen", "rook", "bishop", "knight", "pawn")
+DRAWING_SETS = {
+    "characters": ("snowman", "cat", "mouse", "cow", "monkey"),
+    "white chessmen": tuple(f"white_{piece}" for piece in _PIECES),
+    "black chessmen": tuple(f"black_{piece}" for piece in _PIECES),
+}
+DRAWINGS = tuple(name for names in DRAWING_SETS.values() for name in names)
+LEVELS = (0, 128, 255)
+THESIS_SIGMAS: dict[float, float] = {10: 3, 100: 7}  # noise: sigma of the 3 x 3 blur
+
+
+def blurred(
+    name: str,
+    *,
+    noise: float = 10,
+    sigma: float | None = None,
+    smoothness: float | None = None,
+    size: int | None = None,
+    seed: int = 0,
+) -> Dataset:
+    """One of DRAWINGS as a deconvolution problem. The thesis's settings are noise=10 and noise=100.
+
+    sigma: of the 3 x 3 Gaussian blur; by default the thesis's, 7 at noise 100 and otherwise 3.
+    smoothness: by default the variance of the noise.
+    size: pixels a side; by default the file's 224.
+    """
+    if name not in DRAWINGS:
+        raise ValueError(f"unknown drawing {name!r}; choose from {', '.join(DRAWINGS)}")
+    noise = checks.number(noise, "noise")
+    original = read_image(resources.folder("data") / "deconvolution" / f"{name}.png")
+    if size is not None:
+        picks = ((np.arange(checks.count(size, "size")) + 0.5) * len(original) / size).astype(int)
+        original = original[np.ix_(picks, picks)]
+    kernel = problems.gaussian_kernel(3, THESIS_SIGMAS.get(noise, 3) if sigma is None else sigma)
+    rng = np.random.default_rng([checks.count(seed, "seed", least=0), zlib.crc32(name.encode())])
+    # Not clipped: the squared data term is the likelihood of Gaussian noise only as it stands.
+    observed = rng.normal(ndimage.convolve(original.astype(float), kernel, mode="reflect"), noise)
+    mrf = problems.deconvolution(observed, kernel, LEVELS, noise**2 if smoothness is None else smoothness)
+    title = name.replace("_", " ").capitalize()
+    return Dataset(
+        name if noise == 10 else f"{name}_noise_{noise:g}",
+        title if noise == 10 else f"{title}, noise {noise:g}",
+        mrf,
+        mrf.cheapest_labels(),
+        {"observed": observed, "original": original},
+        truth=np.searchsorted(LEVELS, original).astype(float),
+        colours=np.array(LEVELS, np.uint8),
+        credit="drawn from the glyphs of DejaVu Sans",
+    )

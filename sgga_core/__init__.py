@@ -1,6 +1,7 @@
 """Minimise the energy of a pairwise Markov random field."""
 
 from sgga_core import datasets, problems
+from sgga_core.cuts import fuse, max_flow, qpbo
 from sgga_core.driver import iterate, solve
 from sgga_core.images import read_image
 from sgga_core.model import MRF
@@ -13,10 +14,13 @@ __all__ = [
     "State",
     "Trace",
     "datasets",
+    "fuse",
     "iterate",
+    "max_flow",
     "potts",
     "problems",
     "read_image",
+    "qpbo",
     "solve",
     "truncated_linear",
     "truncated_quadratic",

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from sgga_core.solvers.block_icm import block_icm
 from sgga_core.solvers.bp import bp
+from sgga_core.solvers.expansion import expansion
 from sgga_core.solvers.sgga import sgga
 from sgga_core.solvers.step import Steps
+from sgga_core.solvers.swap import swap
 from sgga_core.solvers.trws import trws
 
 METHODS: dict[str, Callable[..., Steps]] = {
@@ -13,4 +15,6 @@ METHODS: dict[str, Callable[..., Steps]] = {
     "block_icm": block_icm,
     "trws": trws,
     "bp": bp,
+    "expansion": expansion,
+    "swap": swap,
 }

@@ -1,0 +1,116 @@
+"""Moves in which every node chooses between two labels, as flow networks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.jit import inline, kernel
+from sgga_core.kernels.maxflow import SOURCE, Network, follow, links_of
+from sgga_core.kernels.qpbo import UNDECIDED
+
+ROUNDING = 1e-14  # a gain below this share of the costs that changed may be a rounding error
+
+
+class Choice(NamedTuple):
+    """Two labelings. Where they agree, they must agree with the current one too."""
+
+    zero: np.ndarray
+    one: np.ndarray  # taken on the source side of the cut
+
+
+@inline
+def _entry(terms: Terms, edge: int, arc: int, own_label: int, other_label: int) -> float:
+    """An edge's cost, as seen from the node that `arc` leaves."""
+    table = np.uint32(terms.table_index[edge])
+    row, column = (other_label, own_label) if arc & 1 else (own_label, other_label)
+    return (
+        terms.weights[edge]
+        * terms.values[np.uint64(terms.start[table] + row * terms.columns[table] + column)]
+    )
+
+
+@kernel
+def differing(choice: Choice, nodes: np.ndarray) -> int:
+    """List the nodes that have a choice, and count them."""
+    count = 0
+    for node in range(len(choice.zero)):
+        nodes[np.uint64(count)] = node
+        count += choice.zero[node] != choice.one[node]
+    return count
+
+
+@kernel
+def build(
+    terms: Terms, links: Adjacency, network: Network, nodes: np.ndarray, choice: Choice, flows: np.ndarray
+) -> int:
+    """Set up the network of a move, with `flows` (if not empty) already pushed as far as they fit.
+
+    Returns the number of non-submodular edges, which are stored as `qpbo` describes.
+    """
+    residual, state, (zero, one), n_products = network.residual, network.state, choice, 0
+    for node in nodes:
+        state[node].excess = terms.unary[node, zero[node]] - terms.unary[node, one[node]]
+    for node in nodes:
+        p0, p1, excess = zero[node], one[node], state[node].excess
+        for link in links_of(links, node):
+            other, arc = follow(links, link, node, 0)
+            edge, q0, q1 = np.uint32(arc >> 1), zero[other], one[other]
+            if q0 == q1:
+                excess += _entry(terms, edge, arc, p0, q0) - _entry(terms, edge, arc, p1, q0)
+                residual[arc] = residual[np.uint32(arc ^ 1)] = 0
+            elif other > node:
+                e00, e01 = _entry(terms, edge, 0, p0, q0), _entry(terms, edge, 0, p0, q1)
+                e10, e11 = _entry(terms, edge, 0, p1, q0), _entry(terms, edge, 0, p1, q1)
+                room = (e01 - e00) + (e10 - e11)
+                # Any split of the room between the two arcs gives the same energy.
+                forth = max(0.0, min(room, room / 2 - (flows[edge] if len(flows) else 0.0)))
+                back = max(0.0, room - forth)
+                excess += e00 - e10 + forth
+                state[other].excess += e00 - e01 + back
+                if room < 0:
+                    forth, back, n_products = room, room, n_products + 1
+                residual[arc], residual[np.uint32(arc + 1)] = forth, back
+        state[node].excess = excess
+    return n_products
+
+
+@inline
+def _chosen(state: np.ndarray, choice: Choice, labels: np.ndarray, node: int) -> int:
+    tree = state[node].tree
+    return choice.one[node] if tree == SOURCE else labels[node] if tree == UNDECIDED else choice.zero[node]
+
+
+@kernel
+def accept(
+    terms: Terms, links: Adjacency, network: Network, nodes: np.ndarray, choice: Choice, labels: np.ndarray
+) -> float:
+    """Write the cut into `labels` if that lowers the energy, and return by how much."""
+    state, changed = network.state, network.active
+    gain = size = 0.0
+    count = 0
+    for node in nodes:
+        old, new = labels[node], _chosen(state, choice, labels, node)
+        if new == old:
+            continue
+        changed[count], count = node, count + 1
+        difference = terms.unary[node, old] - terms.unary[node, new]
+        gain, size = gain + difference, size + abs(difference)
+        for link in links_of(links, node):
+            other, arc = follow(links, link, node, 0)
+            edge, other_new = np.uint32(arc >> 1), _chosen(state, choice, labels, other)
+            if other > node or other_new == labels[other]:
+                before = _entry(terms, edge, arc, old, labels[other])
+                difference = before - _entry(terms, edge, arc, new, other_new)
+                gain, size = gain + difference, size + abs(difference)
+    if not gain > ROUNDING * size:
+        return 0.0
+    for at in range(count):
+        labels[changed[at]] = _chosen(state, choice, labels, changed[at])
+    return gain
+
+
+@kernel
+def record_flows(residual: np.ndarray, flows: np.ndarray) -> None:
+    for edge in range(len(flows)):
+        flows[edge] = (residual[2 * edge + 1] - residual[2 * edge]) / 2

@@ -1,0 +1,26 @@
+"""Alpha-expansion (Boykov, Veksler and Zabih 2001), with QPBO for moves that are not submodular."""
+
+import numpy as np
+
+from sgga_core.model import MRF, Labels
+from sgga_core.solvers.fusion import Fusion
+from sgga_core.solvers.step import Step, Steps
+
+MAX_SAVED_FLOWS = 2**27  # 512 MB
+
+
+def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
+    """Offer each label in turn to all nodes at once, until none helps. An iteration offers every label."""
+    fusion, n_labels = Fusion(mrf), mrf.max_labels
+    # A label's next move differs little from its last, so it starts from that one's flow.
+    saved = mrf.n_edges if n_labels * mrf.n_edges <= MAX_SAVED_FLOWS else 0
+    flows = np.zeros((n_labels, saved), np.float32)
+    untried = n_labels  # since the labeling last changed
+    while untried:
+        for alpha in range(n_labels):
+            proposal = np.where(alpha < mrf.n_labels, np.int32(alpha), labels)
+            untried = n_labels - 1 if fusion.fuse(labels, proposal, flows[alpha]) else untried - 1
+            if not untried:
+                break
+            yield Step(labels, partial=True)
+        yield Step(labels)

@@ -1,0 +1,204 @@
+"""The lessons' drawings. Each function returns a Figure: end a cell with it, or hand it to a slider."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, hsv_to_rgb, to_rgb
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from sgga_core.lab.style import METHOD_COLOURS, METHOD_LINES, METHOD_NAMES, PALETTE
+
+BLUE, RED, GREEN = PALETTE[:3]
+GREY = "#999999"
+WIDTH = 8.0  # inches
+Point = tuple[float, float]
+Pair = Sequence[int]
+
+
+def _panels(columns: int, height: float, rows: int = 1, width: float = WIDTH) -> tuple[Figure, list[Axes]]:
+    figure, axes = plt.subplots(rows, columns, figsize=(width, height), dpi=100, squeeze=False)
+    plt.close(figure)  # or the notebook would show it twice
+    return figure, list(axes.flat)
+
+
+def _picture_panels(titles: Sequence[str], shape: Sequence[int], columns: int) -> tuple[Figure, list[Axes]]:
+    rows, width = -(-len(titles) // columns), min(WIDTH, 3.6 * columns)
+    title_height = 0.35 + 0.17 * max(title.count("\n") for title in titles)
+    figure, axes = _panels(columns, rows * (width / columns * shape[0] / shape[1] + title_height), rows, width)
+    for ax in axes[len(titles) :]:
+        ax.set_visible(False)
+    for ax, title in zip(axes, titles, strict=False):
+        ax.set(title=title, xticks=[], yticks=[])
+        ax.spines[:].set(visible=True, color=GREY)
+    return figure, axes
+
+
+def pictures(
+    images: Mapping[str, np.ndarray], columns: int | None = None, cmap: str = "gray", top: float = 1
+) -> Figure:
+    """Titled pictures. Those without colour share one scale, from 0 to `top`; NaN is orange."""
+    shape = next(iter(images.values())).shape
+    figure, axes = _picture_panels(list(images), shape, columns or len(images))
+    colours = plt.get_cmap(cmap).with_extremes(bad=PALETTE[4] if cmap == "gray" else "white")
+    for ax, image in zip(axes, images.values(), strict=False):
+        ax.imshow(image if image.ndim == 3 else image.astype(float), cmap=colours, vmin=0, vmax=top)
+    return figure
+
+
+def painted(photo: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The photograph with label 0 painted blue and label 1 green."""
+    paint = ListedColormap([to_rgb(BLUE), (0.2, 1.0, 0.4)])(labels.clip(0))[..., :3]
+    return np.where(labels[..., None] < 0, photo, paint)
+
+
+def flow_colours(flow: np.ndarray, fastest: float) -> np.ndarray:
+    """An (H, W, 2) field of motions, with direction as hue and speed as saturation."""
+    hue = np.arctan2(flow[..., 0], flow[..., 1]) / (2 * np.pi) % 1
+    speed = np.clip(np.linalg.norm(flow, axis=-1) / fastest, 0, 1)
+    return hsv_to_rgb(np.stack([hue, speed, np.ones_like(hue)], axis=-1))
+
+
+def skeletons(poses: Mapping[str, tuple[np.ndarray, np.ndarray]], edges: Sequence[Pair]) -> Figure:
+    """Titled (picture, row and column of each part), with the parts numbered and joined."""
+    figure, axes = _picture_panels(list(poses), next(iter(poses.values()))[0].shape, len(poses))
+    for ax, (image, places) in zip(axes, poses.values(), strict=True):
+        ax.imshow(image, cmap="gray", vmin=0, vmax=1)
+        for edge in edges:
+            ax.plot(places[list(edge), 1], places[list(edge), 0], color=PALETTE[7], linewidth=2)
+        for part, (row, column) in enumerate(places):
+            _node(ax, (column, row), str(part), size=8)
+    return figure
+
+
+def _draw_curves(ax: Axes, series: Mapping[str, Any], levels: Mapping[str, float] | None) -> None:
+    for name, values in series.items():
+        x, y = values if isinstance(values, tuple) else (np.arange(len(values)), values)
+        style: dict[str, Any] = {"label": name, "marker": "o" if len(x) <= 25 else ""}
+        if name in METHOD_NAMES:
+            style |= {"label": METHOD_NAMES[name], "color": METHOD_COLOURS[name], "ls": METHOD_LINES[name]}
+        ax.plot(x, y, **style)
+    for (name, level), line in zip((levels or {}).items(), ("--", ":", "-."), strict=False):
+        ax.axhline(level, color="black", linewidth=1, linestyle=line, label=name)
+    ax.grid()
+    ax.legend()
+
+
+def curves(series: Mapping[str, Any], levels: Mapping[str, float] | None = None, **axis: Any) -> Figure:
+    """Named curves, each y or (x, y), and named horizontal levels. A method's key gives its house style."""
+    figure, (ax,) = _panels(1, 3.2, width=6.5)
+    _draw_curves(ax, series, levels)
+    ax.set(**axis)
+    return figure
+
+
+def bars(names: Sequence[str], heights: ArrayLike, **axis: Any) -> Figure:
+    figure, (ax,) = _panels(1, 2.4, width=6.5)
+    ax.bar_label(ax.bar(names, heights), fmt="%.3f", fontsize=9)
+    ax.margins(y=0.12)
+    ax.set(**axis)
+    return figure
+
+
+def against_exact(exact: np.ndarray, estimates: Mapping[str, np.ndarray]) -> Figure:
+    """One panel an estimate of some probabilities. A perfect one lies on the diagonal."""
+    figure, axes = _panels(len(estimates), 3.1)
+    for ax, (title, estimate), colour in zip(axes, estimates.items(), PALETTE, strict=False):
+        ax.plot([0, 1], [0, 1], color=GREY, linewidth=1)
+        ax.scatter(exact, estimate, color=colour, s=20, zorder=3)
+        ax.set(title=title, xlabel="exact marginal", xticks=[0, 0.5, 1], yticks=[0, 0.5, 1], aspect=1)
+    axes[0].set_ylabel("estimate")
+    return figure
+
+
+def fits(samples: np.ndarray, fitted: Mapping[str, np.ndarray]) -> Figure:
+    """One panel a titled fit, over the samples."""
+    figure, axes = _panels(1, 1.6 * len(fitted) + 0.5, rows=len(fitted))
+    for ax, (title, fit), colour in zip(axes, fitted.items(), PALETTE, strict=False):
+        ax.plot(samples, ".", color=GREY)
+        ax.plot(fit, color=colour)
+        ax.set(title=title, ylabel="grey level")
+    axes[-1].set_xlabel("pixel")
+    return figure
+
+
+def _node(ax: Axes, place: Point, text: str, colour: str = "white", size: float = 11) -> None:
+    circle = {"boxstyle": "circle,pad=0.3", "facecolor": colour, "edgecolor": "black"}
+    ax.text(*place, text, ha="center", va="center", fontsize=size, bbox=circle, zorder=5)
+
+
+def _frame(ax: Axes, places: ArrayLike, title: str) -> None:
+    low, high = np.min(places, axis=0) - 0.35, np.max(places, axis=0) + 0.35
+    ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), title=title, aspect=1)
+    ax.set_axis_off()
+
+
+def graph(places: Sequence[Point], edges: Sequence[Pair], factors: Sequence[Pair] | None = None) -> Figure:
+    """A graph, and beside it the factor graph, if each factor's variables are given."""
+    points = np.array(places, float)
+    figure, axes = _panels(1 if factors is None else 2, 1.9, width=4 if factors is None else 7)
+    for edge in edges:
+        axes[0].plot(*points[list(edge)].T, color="black")
+    corners = list(points)
+    for scope in factors or ():
+        square = points[list(scope)].mean(axis=0) - (0, 0.6 * (len(scope) == 1))
+        corners.append(square)
+        for variable in scope:
+            axes[1].plot(*np.c_[square, points[variable]], color="black")
+        axes[1].plot(*square, "s", color=BLUE, markersize=11)
+        name = rf"$\phi_{{{''.join(map(str, scope))}}}$"
+        axes[1].annotate(name, tuple(square), (5, 9), textcoords="offset points", color=BLUE)
+    for ax, title in zip(axes, ("Graph", "Factor graph") if factors else ("",), strict=True):
+        for variable, place in enumerate(places):
+            _node(ax, place, f"$x_{variable}$")
+        _frame(ax, corners, title)
+    return figure
+
+
+def trellis(costs: np.ndarray, came_from: np.ndarray, path: Sequence[int]) -> Figure:
+    """Dynamic programming's table: each cell's cost, its best predecessor, and the path read back."""
+    figure, (ax,) = _panels(1, 2.6, width=5.5)
+    for (node, label), cost in np.ndenumerate(costs):
+        chosen = path[node] == label
+        if node:
+            line = {"color": RED, "linewidth": 3} if chosen else {"color": GREY}
+            ax.plot([node - 1, node], [came_from[node, label], label], **line)
+        _node(ax, (node, label), f"{cost:g}", "#FBD9BF" if chosen else "white")
+    nodes, labels = costs.shape
+    ax.set(xlabel="node", ylabel="label", xticks=range(nodes), yticks=range(labels))
+    ax.set(xlim=(-0.4, nodes - 0.6), ylim=(labels - 0.5, -0.5))
+    return figure
+
+
+def network(capacity: np.ndarray, places: Mapping[str, Point], source_side: np.ndarray) -> Figure:
+    """Arcs with their capacities. The source's side is shaded, and the arcs that leave it are red."""
+    points = np.array(list(places.values()), float)
+    figure, (ax,) = _panels(1, 3.2, width=5)
+    for tail, head in np.argwhere(capacity > 0):
+        cut = source_side[tail] and not source_side[head]
+        colour = RED if cut else "#555555"
+        arrow = {"arrowstyle": "-|>", "color": colour, "lw": 1.2 + cut, "shrinkA": 14, "shrinkB": 14}
+        ax.annotate("", points[head], points[tail], arrowprops=arrow)
+        box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
+        middle = (points[tail] + points[head]) / 2
+        ax.text(*middle, f"{capacity[tail, head]:g}", color=colour, ha="center", va="center", bbox=box)
+    for (name, place), shaded in zip(places.items(), source_side, strict=True):
+        _node(ax, place, name, "#BFE0F5" if shaded else "white")
+    _frame(ax, points, "")
+    return figure
+
+
+def subgraphs(kept: Mapping[str, np.ndarray]) -> Figure:
+    """Grids of whole rows, joined where an (H - 1, W) mask keeps the vertical edge."""
+    height, width = next(iter(kept.values())).shape + np.array([1, 0])
+    figure, axes = _picture_panels(list(kept), (height, width), len(kept))
+    for ax, mask in zip(axes, kept.values(), strict=True):
+        rows, columns = np.nonzero(mask)
+        ax.hlines(range(height), 0, width - 1, color=BLUE)
+        ax.vlines(columns, rows, rows + 1, color=RED)
+        ax.plot(*np.indices((width, height)).reshape(2, -1), "o", color="black")
+        ax.set_axis_off()
+    return figure

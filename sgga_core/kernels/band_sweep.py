@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel, subroutine
-from sgga_core.kernels.lane_forms import Pairwise, add_fixed_end, cheapest_label, lane_convolve
+from sgga_core.kernels.lane_forms import Edge, Pairwise, add_fixed_end, cheapest_label, lane_convolve
 from sgga_core.kernels.lanes import (
     LANES,
     differ,
@@ -21,6 +21,7 @@ from sgga_core.kernels.lanes import (
     load,
     load_brief,
     minimum,
+    prefetch,
     splat,
     store,
 )
@@ -54,6 +55,7 @@ def _condition(pairwise: Pairwise, lines: Lines, step: int, at: int, out: np.nda
     """Eq. 4.6: the unary, plus each kept cross edge's cost, plus each dropped one's guiding message."""
     n_labels, zero = pairwise.n_labels, splat(out, 0)
     for label in range(n_labels):
+        prefetch(lines.unary, (at + 2 * LANES) * n_labels + label * LANES)
         store(out, label * LANES, load(lines.unary, at * n_labels + label * LANES))
     for link in range(lines.links.shape[1]):
         edge = at + lines.links[step, link, 1]
@@ -66,6 +68,7 @@ def _condition(pairwise: Pairwise, lines: Lines, step: int, at: int, out: np.nda
             dropped = if_less(weight, 0, 0, if_less(zero, weight, 0, 1))
             first = (link * len(lines.labels) + at) * n_labels
             for label in range(n_labels):
+                prefetch(lines.guide, first + (2 * n_labels + label) * LANES)
                 message = load_brief(lines.guide, first + label * LANES, zero)
                 store(out, label * LANES, load(out, label * LANES) + dropped * message)
 
@@ -100,19 +103,8 @@ def _minimise_chains(pairwise: Pairwise, lines: Lines, scratch: Scratch, step: i
             store(cumulative, position * row + label * LANES, cost)
             store(scratch.padded, (pairwise.reach + label) * LANES, cost)
             lowest = minimum(lowest, cost)
-        slot, to = at + lines.near, (position + 1) * row
-        lane_convolve(
-            pairwise,
-            lines.weights,
-            lines.tables,
-            slot,
-            True,
-            scratch.padded,
-            lowest,
-            cumulative,
-            to,
-            scratch.work,
-        )
+        edge, to = Edge(lines.weights, lines.tables, at + lines.near, True), (position + 1) * row
+        lane_convolve(pairwise, edge, scratch.padded, 0, lowest, cumulative, to, scratch.work)
     # There are no back-pointers: finding each argmin again is cheaper than storing them all.
     following, changed = zero, False
     for position in range(lines.length - MARGIN - 1, MARGIN - 1, -1):

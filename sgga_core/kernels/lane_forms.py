@@ -35,11 +35,20 @@ class Pairwise(NamedTuple):
     tables: np.ndarray  # flat; an edge names its table by the position of the first entry
 
 
-def convolve_buffers(pairwise: Pairwise) -> tuple[np.ndarray, np.ndarray]:
-    """`costs` and `work` for `lane_convolve`. The costs lie between rows of inf, with scratch rows behind."""
-    costs = zeros((pairwise.n_labels + 3 * pairwise.reach + 1) * LANES, pairwise.tables.dtype)
-    costs[:] = np.inf
-    return costs, np.empty(3 * pairwise.n_labels)
+class Edge(NamedTuple):
+    """16 edges: where their weights and tables lie, and whether messages start at their lower pixels."""
+
+    weights: np.ndarray
+    tables: np.ndarray
+    slot: int
+    from_lower: bool
+
+
+def convolve_buffers(pairwise: Pairwise, count: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """`padded` and `work` for `lane_convolve`. Costs lie between `reach` rows of inf, with scratch behind."""
+    padded = zeros((count, (pairwise.n_labels + 3 * pairwise.reach + 1) * LANES), pairwise.tables.dtype)
+    padded[:] = np.inf
+    return padded, np.empty(3 * pairwise.n_labels)
 
 
 @inline
@@ -91,29 +100,67 @@ def add_fixed_end(
             store(out, label * LANES, load(costs, at + label * LANES) + cost)
 
 
-@subroutine
+@inline
 def lane_convolve(
     pairwise: Pairwise,
-    weights: np.ndarray,
-    tables: np.ndarray,
-    slot: int,
-    is_lower: bool,
-    costs: np.ndarray,
+    edge: Edge,
+    padded: np.ndarray,
+    which: int,
     lowest: Any,
     out: np.ndarray,
     to: int,
     work: np.ndarray,
 ) -> Any:
-    """out[b] = min over a of costs[a] + the cost of the edges at `slot` (eq. 4.8), less its least entry.
+    """out[b] = min over a of costs[a] + the edge's cost (eq. 4.8), less its least entry, which is returned.
 
-    Returns that least entry. The costs begin at row `pairwise.reach`, and `lowest` is their minimum.
+    The costs are in padded[which], and `lowest` is their minimum.
     """
-    n_labels, reach, weight = pairwise.n_labels, pairwise.reach, load(weights, slot)
-    at, jump = reach * LANES, lowest + weight * pairwise.truncation
+    n_labels, reach, weight = pairwise.n_labels, pairwise.reach, load(edge.weights, edge.slot)
+    at, jump = which * padded.shape[1] + reach * LANES, lowest + weight * pairwise.truncation
+    if pairwise.power == 2 and pairwise.truncation <= 9:
+        for b in range(n_labels):
+            here = at + b * LANES
+            best = minimum(jump, load(padded, here))
+            if reach >= 1:
+                best = minimum(best, minimum(load(padded, here - LANES), load(padded, here + LANES)) + weight)
+            if reach >= 2:
+                pair = minimum(load(padded, here - 2 * LANES), load(padded, here + 2 * LANES))
+                best = minimum(best, pair + weight * 4)
+            store(out, to + b * LANES, best - lowest)
+    elif pairwise.power == 1:
+        best = jump
+        for b in range(n_labels):
+            best = minimum(best + weight, minimum(jump, load(padded, at + b * LANES)))
+            store(out, to + b * LANES, best)
+        for b in range(n_labels - 1, -1, -1):
+            best = minimum(best + weight, load(out, to + b * LANES))
+            store(out, to + b * LANES, best - lowest)
+    else:
+        _convolve_slowly(pairwise, edge, padded, at, jump, out, to, work)
+        if pairwise.power == 0:
+            lowest = lowest_cost(out, to, n_labels)
+        for b in range(n_labels):
+            store(out, to + b * LANES, load(out, to + b * LANES) - lowest)
+    return lowest
+
+
+@subroutine
+def _convolve_slowly(
+    pairwise: Pairwise,
+    edge: Edge,
+    padded: np.ndarray,
+    at: int,
+    jump: Any,
+    out: np.ndarray,
+    to: int,
+    work: np.ndarray,
+) -> None:
+    """The forms with so much work for each label that a call costs nothing, and compiles only once."""
+    n_labels, reach, weight = pairwise.n_labels, pairwise.reach, load(edge.weights, edge.slot)
     if pairwise.power == 0:
-        own, other = (n_labels, 1) if is_lower else (1, n_labels)
-        table, first = load(tables, slot), int(tables[slot])
-        shared = not differ(table, splat(table, tables[slot]))
+        own, other = (n_labels, 1) if edge.from_lower else (1, n_labels)
+        table, first = load(edge.tables, edge.slot), int(edge.tables[edge.slot])
+        shared = not differ(table, splat(table, first))
         for b in range(n_labels):
             best = splat(out, np.inf)
             for a in range(n_labels):
@@ -123,84 +170,32 @@ def lane_convolve(
                     if shared
                     else gather(pairwise.tables, entry, table)
                 )
-                best = minimum(best, load(costs, at + a * LANES) + weight * cost)
+                best = minimum(best, load(padded, at + a * LANES) + weight * cost)
             store(out, to + b * LANES, best)
-        lowest = lowest_cost(out, to, n_labels)
-    elif pairwise.power == 1:
-        best = jump
-        for b in range(n_labels):
-            best = minimum(best + weight, minimum(jump, load(costs, at + b * LANES)))
-            store(out, to + b * LANES, best)
-        for b in range(n_labels - 1, -1, -1):
-            best = minimum(best + weight, load(out, to + b * LANES))
-            store(out, to + b * LANES, best - lowest)
-        return lowest
-    elif pairwise.truncation <= 9:
-        _short_window(costs, reach, n_labels, weight, jump, lowest, out, to)
-        return lowest
-    elif pairwise.truncation <= VECTOR_WINDOW**2:
-        _long_window(costs, reach, n_labels, weight, jump, lowest, out, to)
-        return lowest
+    elif reach:
+        penalties = at + (n_labels + reach) * LANES
+        for gap in range(1, reach + 1):
+            store(padded, penalties + gap * LANES, weight * (gap * gap))
+        # Two labels at a time share their loads. With an odd count, the last pair overlaps the one before.
+        for pair in range(0, n_labels, 2):
+            b = min(pair, n_labels - 2)
+            here = at + b * LANES
+            left, right = load(padded, here), load(padded, here + LANES)
+            one, two = minimum(jump, left), minimum(jump, right)
+            for gap in range(1, reach + 1):
+                penalty = load(padded, penalties + gap * LANES)
+                far_left, far_right = load(padded, here - gap * LANES), load(padded, here + (gap + 1) * LANES)
+                one = minimum(one, minimum(far_left, right) + penalty)
+                two = minimum(two, minimum(left, far_right) + penalty)
+                left, right = far_left, far_right
+            store(out, to + b * LANES, one)
+            store(out, to + (b + 1) * LANES, two)
     else:
         for b in range(n_labels):
             store(out, to + b * LANES, jump)
         for lane in range(LANES):
-            if weights[slot + lane] > 0:
+            unit = np.float64(edge.weights[edge.slot + lane])
+            if unit > 0:
                 lower_envelope(
-                    costs, at + lane, out, to + lane, LANES, n_labels, np.float64(weights[slot + lane]), work
+                    padded[at // padded.shape[1]], lane, out, to + lane, LANES, n_labels, unit, work
                 )
-    for b in range(n_labels):
-        store(out, to + b * LANES, load(out, to + b * LANES) - lowest)
-    return lowest
-
-
-@inline
-def _short_window(
-    costs: np.ndarray,
-    reach: int,
-    n_labels: int,
-    weight: Any,
-    jump: Any,
-    lowest: Any,
-    out: np.ndarray,
-    to: int,
-) -> None:
-    for b in range(n_labels):
-        at = (reach + b) * LANES
-        best = minimum(jump, load(costs, at))
-        if reach >= 1:
-            best = minimum(best, minimum(load(costs, at - LANES), load(costs, at + LANES)) + weight)
-        if reach >= 2:
-            best = minimum(
-                best, minimum(load(costs, at - 2 * LANES), load(costs, at + 2 * LANES)) + weight * 4
-            )
-        store(out, to + b * LANES, best - lowest)
-
-
-@inline
-def _long_window(
-    costs: np.ndarray,
-    reach: int,
-    n_labels: int,
-    weight: Any,
-    jump: Any,
-    lowest: Any,
-    out: np.ndarray,
-    to: int,
-) -> None:
-    for gap in range(1, reach + 1):
-        store(costs, (2 * reach + n_labels + gap) * LANES, weight * (gap * gap))
-    # Two labels at a time share their loads. With an odd count, the last pair overlaps the one before.
-    for pair in range(0, n_labels, 2):
-        b = min(pair, n_labels - 2)
-        at = (reach + b) * LANES
-        left, right = load(costs, at), load(costs, at + LANES)
-        first, second = minimum(jump, left), minimum(jump, right)
-        for gap in range(1, reach + 1):
-            penalty = load(costs, (2 * reach + n_labels + gap) * LANES)
-            far_left, far_right = load(costs, at - gap * LANES), load(costs, at + (gap + 1) * LANES)
-            first = minimum(first, minimum(far_left, right) + penalty)
-            second = minimum(second, minimum(left, far_right) + penalty)
-            left, right = far_left, far_right
-        store(out, to + b * LANES, first - lowest)
-        store(out, to + (b + 1) * LANES, second - lowest)

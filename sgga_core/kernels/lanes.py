@@ -94,6 +94,21 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Ask for a cache line early. It is only a hint, so any position is safe."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])  # to read, keep close, data
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
+
+
+@intrinsic
 def gather(_: Any, array: Any, at: Any, offsets: Any) -> Any:
     """Lane i is the entry at position at + offsets[i]. The offsets are whole numbers."""
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel
-from sgga_core.kernels.lane_forms import Pairwise, add_fixed_end, cheapest_label, lane_convolve
-from sgga_core.kernels.lanes import LANES, if_less, lane_numbers, load, minimum, splat, store, total
+from sgga_core.kernels.lane_forms import Edge, Pairwise, add_fixed_end, cheapest_label, lane_convolve
+from sgga_core.kernels.lanes import LANES, if_less, lane_numbers, load, minimum, prefetch, splat, store, total
 
 
 class Wave(NamedTuple):
@@ -40,112 +40,149 @@ class Transit(NamedTuple):
     ring: np.ndarray  # a spare vector, then [offset, slot, row, lane], then another
     carry: np.ndarray  # a spare vector, then [tick, row, lane that leaves the strip] for each offset
     carry_start: np.ndarray  # (offsets,)
-    belief: np.ndarray
-    score: np.ndarray
-    padded: np.ndarray  # see `convolve_buffers`
+    belief: np.ndarray  # [label, lane]
+    padded: np.ndarray  # [offset, row, lane]: what each message minimises over; see `convolve_buffers`
+    lowest: np.ndarray  # [offset, lane]: the least of those
     work: np.ndarray
 
 
+class Source(NamedTuple):
+    """Where a fresh message lies."""
+
+    in_ring: int
+    in_carry: int
+    drop: int
+    inside: Any  # negative in the lanes whose sender is in the strip before
+
+
 @inline
-def _arrival(
-    wave: Wave, transit: Transit, k: int, rows: int, tick: int, forward: bool
-) -> tuple[int, int, Any]:
-    """Where the message along offset k lies in the ring and in the carry, and which lanes take the carry."""
+def _source(wave: Wave, transit: Transit, k: int, rows: int, tick: int, forward: bool) -> Source:
     drop, sent, lanes = wave.drop[k], tick - wave.lag[k], lane_numbers(wave.unary)
     in_ring = LANES + (k * transit.slots + (sent & (transit.slots - 1))) * rows * LANES
     in_carry = transit.carry_start[k] + (sent + LANES * wave.skew) * rows * drop
     if forward:
-        return in_ring - drop, in_carry, lanes - drop
-    return in_ring + drop, in_carry - (LANES - drop), splat(lanes, LANES - 1 - drop) - lanes
+        return Source(in_ring - drop, in_carry, drop, lanes - drop)
+    return Source(in_ring + drop, in_carry - (LANES - drop), drop, splat(lanes, LANES - 1 - drop) - lanes)
 
 
 @inline
-def _receive(wave: Wave, transit: Transit, k: int, arrival: tuple[int, int, Any], row: int) -> Any:
-    in_ring, in_carry, inside = arrival
-    outside = load(transit.carry, in_carry + row * wave.drop[k])
-    return if_less(inside, 0, outside, load(transit.ring, in_ring + row * LANES))
+def _receive(transit: Transit, source: Source, row: int) -> Any:
+    outside = load(transit.carry, source.in_carry + row * source.drop)
+    return if_less(source.inside, 0, outside, load(transit.ring, source.in_ring + row * LANES))
+
+
+@inline
+def _decode(pairwise: Pairwise, wave: Wave, transit: Transit, cell: int, tick: int, forward: bool) -> Any:
+    """The best label given the labels of the earlier neighbours and the messages of the later ones."""
+    n_labels, n_offsets, score = pairwise.n_labels, len(wave.lag), transit.belief
+    size = n_labels * LANES
+    stored = cell * n_offsets * size
+    for at in range(0, size, LANES):  # a grid has at least two offsets
+        first_two = load(wave.messages, stored + at) + load(wave.messages, stored + size + at)
+        store(score, at, load(wave.unary, cell * size + at) + first_two)
+    for k in range(n_offsets):
+        if k >= 2:
+            for at in range(0, size, LANES):
+                store(score, at, load(score, at) + load(wave.messages, stored + k * size + at))
+        fixed = _receive(transit, _source(wave, transit, k, n_labels + 1, tick, forward), n_labels)
+        slot = ((2 * cell + forward) * n_offsets + k) * LANES
+        table = load(wave.tables, slot) if pairwise.power == 0 else fixed
+        add_fixed_end(pairwise, load(wave.weights, slot), table, not forward, fixed, score, 0, score)
+    return cheapest_label(score, 0, n_labels)[0]
+
+
+@inline
+def _exchange(pairwise: Pairwise, wave: Wave, transit: Transit, cell: int, tick: int, forward: bool) -> Any:
+    """Take in the fresh messages, fill `padded` with share * belief - stored message, and return min belief."""
+    n_labels, n_offsets, belief = pairwise.n_labels, len(wave.lag), transit.belief
+    size, share, floor = n_labels * LANES, load(wave.share, cell * LANES), splat(belief, np.inf)
+    for at in range(0, size, LANES):
+        store(belief, at, load(wave.unary, cell * size + at))
+    for k in range(n_offsets):
+        source, stored = _source(wave, transit, k, n_labels + 1, tick, forward), (cell * n_offsets + k) * size
+        for label in range(n_labels):
+            both = load(wave.messages, stored + label * LANES) + _receive(transit, source, label)
+            store(belief, label * LANES, load(belief, label * LANES) + both)
+    for k in range(n_offsets):
+        source, stored = _source(wave, transit, k, n_labels + 1, tick, forward), (cell * n_offsets + k) * size
+        lowest, first = splat(belief, np.inf), k * transit.padded.shape[1] + pairwise.reach * LANES
+        for label in range(n_labels):
+            cost = load(belief, label * LANES) * share - load(wave.messages, stored + label * LANES)
+            store(transit.padded, first + label * LANES, cost)
+            store(wave.messages, stored + label * LANES, _receive(transit, source, label))
+            lowest, floor = minimum(lowest, cost), minimum(floor, load(belief, label * LANES))
+        store(transit.lowest, k * LANES, lowest)
+    return floor
+
+
+@inline
+def _exchange_two(
+    pairwise: Pairwise, wave: Wave, transit: Transit, cell: int, tick: int, forward: bool
+) -> Any:
+    """`_exchange` on a 4-connected grid, in one loop. Offset 0 is horizontal, and so stays in its lane."""
+    n_labels, share = pairwise.n_labels, load(wave.share, cell * LANES)
+    size, first = n_labels * LANES, pairwise.reach * LANES
+    beside = _source(wave, transit, 0, n_labels + 1, tick, forward).in_ring
+    source = _source(wave, transit, 1, n_labels + 1, tick, forward)
+    floor = lowest_across = lowest_down = splat(share, np.inf)
+    soon = cell + 2 if forward else cell - 2
+    for label in range(n_labels):
+        at, stored = label * LANES, 2 * cell * size + label * LANES
+        prefetch(wave.unary, soon * size + at)
+        prefetch(wave.messages, 2 * (soon * size + at))
+        prefetch(wave.messages, 2 * (soon * size + at) + LANES)
+        old_across, old_down = load(wave.messages, stored), load(wave.messages, stored + size)
+        new_across, new_down = load(transit.ring, beside + at), _receive(transit, source, label)
+        store(wave.messages, stored, new_across)
+        store(wave.messages, stored + size, new_down)
+        belief = load(wave.unary, cell * size + at) + (old_across + new_across) + (old_down + new_down)
+        across, down = belief * share - old_across, belief * share - old_down
+        store(transit.padded, first + at, across)
+        store(transit.padded, transit.padded.shape[1] + first + at, down)
+        floor = minimum(floor, belief)
+        lowest_across, lowest_down = minimum(lowest_across, across), minimum(lowest_down, down)
+    store(transit.lowest, 0, lowest_across)
+    store(transit.lowest, LANES, lowest_down)
+    return floor
 
 
 @kernel
 def wave_pass(pairwise: Pairwise, wave: Wave, transit: Transit, forward: bool, decode: bool) -> float:
-    """Pass messages in raster order or its reverse, and return the sum of all that was subtracted.
-
-    With `decode`, each pixel takes its best label given the labels of the pixels before it.
-    """
-    n_labels, n_offsets, belief, score = pairwise.n_labels, len(wave.lag), transit.belief, transit.score
-    size, rows, zero, subtracted = n_labels * LANES, n_labels + 1, splat(belief, 0), 0.0
+    """Pass messages in raster order or its reverse. With shares that sum to at most 1, returns a lower bound."""
+    n_offsets, rows, ring, bound = len(wave.lag), pairwise.n_labels + 1, transit.ring, 0.0
     for at in range(len(transit.carry)):
         transit.carry[at] = 0
     for strip in range(wave.strips):
-        for at in range(len(transit.ring)):
-            transit.ring[at] = 0
+        for at in range(len(ring)):
+            ring[at] = 0
         for tick in range(wave.ticks):
             cell = strip * wave.ticks + tick
             cell = cell if forward else wave.strips * wave.ticks - 1 - cell
-            stored = cell * n_offsets * size
-            ahead = (2 * cell + (0 if forward else 1)) * n_offsets * LANES
-            behind = (2 * cell + (1 if forward else 0)) * n_offsets * LANES
-
-            # A grid has at least two offsets.
-            for at in range(0, size, LANES):
-                first_two = load(wave.messages, stored + at) + load(wave.messages, stored + size + at)
-                store(belief, at, load(wave.unary, cell * size + at) + first_two)
-            for k in range(2, n_offsets):
-                for at in range(0, size, LANES):
-                    store(belief, at, load(belief, at) + load(wave.messages, stored + k * size + at))
-            chosen = zero
+            chosen = splat(ring, 0)
             if decode:
-                for k in range(n_offsets):
-                    fixed = _receive(
-                        wave, transit, k, _arrival(wave, transit, k, rows, tick, forward), n_labels
-                    )
-                    table = load(wave.tables, behind + k * LANES) if pairwise.power == 0 else zero
-                    weight = load(wave.weights, behind + k * LANES)
-                    add_fixed_end(
-                        pairwise, weight, table, not forward, fixed, score if k else belief, 0, score
-                    )
-                chosen = cheapest_label(score, 0, n_labels)[0]
+                chosen = _decode(pairwise, wave, transit, cell, tick, forward)
                 store(wave.labels, cell * LANES, chosen)
-            floor = zero
+            if n_offsets == 2:
+                floor = _exchange_two(pairwise, wave, transit, cell, tick, forward)
+            else:
+                floor = _exchange(pairwise, wave, transit, cell, tick, forward)
+            # Each message's least entry holds one share of the least belief; the rest of that is the pixel's.
+            constant, given = floor, floor * load(wave.share, cell * LANES)
             for k in range(n_offsets):
-                arrival, floor = _arrival(wave, transit, k, rows, tick, forward), splat(belief, np.inf)
-                for label in range(n_labels):
-                    cost = load(belief, label * LANES) + _receive(wave, transit, k, arrival, label)
-                    store(belief, label * LANES, cost)
-                    floor = minimum(floor, cost)
-
-            share, constant = load(wave.share, cell * LANES), floor
-            for k in range(n_offsets):
-                arrival, lowest = _arrival(wave, transit, k, rows, tick, forward), splat(belief, np.inf)
-                for label in range(n_labels):
-                    at = stored + k * size + label * LANES
-                    cost = (load(belief, label * LANES) - floor) * share - load(wave.messages, at)
-                    store(transit.padded, (pairwise.reach + label) * LANES, cost)
-                    store(wave.messages, at, _receive(wave, transit, k, arrival, label))
-                    lowest = minimum(lowest, cost)
+                slot = ((2 * cell + (not forward)) * n_offsets + k) * LANES
                 to = LANES + (k * transit.slots + (tick & (transit.slots - 1))) * rows * LANES
-                constant = constant + lane_convolve(
-                    pairwise,
-                    wave.weights,
-                    wave.tables,
-                    ahead + k * LANES,
-                    forward,
-                    transit.padded,
-                    lowest,
-                    transit.ring,
-                    to,
-                    transit.work,
-                )
-                store(transit.ring, to + size, chosen)
+                edge = Edge(wave.weights, wave.tables, slot, forward)
+                lowest = load(transit.lowest, k * LANES)
+                lowest = lane_convolve(pairwise, edge, transit.padded, k, lowest, ring, to, transit.work)
+                constant = constant + (lowest - given)
+                store(ring, to + (rows - 1) * LANES, chosen)
                 drop = wave.drop[k]
-                leaving, carried = (
-                    to + (LANES - drop if forward else 0),
-                    transit.carry_start[k] + tick * rows * drop,
-                )
                 for lane in range(drop):
+                    leaving = to + lane + (LANES - drop if forward else 0)
+                    carried = transit.carry_start[k] + tick * rows * drop + lane
                     for row in range(rows):
-                        transit.carry[np.uint64(carried + row * drop + lane)] = transit.ring[
-                            np.uint64(leaving + row * LANES + lane)
+                        transit.carry[np.uint64(carried + row * drop)] = ring[
+                            np.uint64(leaving + row * LANES)
                         ]
-            subtracted += total(constant)
-    return subtracted
+            bound += total(constant)
+    return bound

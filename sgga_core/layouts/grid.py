@@ -26,11 +26,12 @@ class GridCosts:
     def __init__(self, mrf: MRF) -> None:
         assert mrf.lattice is not None
         self.mrf, self.shape = mrf, mrf.lattice.shape
-        absent = [offset for offset in NEIGHBOURHOODS[4] if offset not in mrf.lattice.offsets]
-        self.offsets = [*mrf.lattice.offsets, *absent]
-        self.edge_at = np.concatenate(
-            [mrf.lattice.edge_at, np.full((len(absent), *self.shape), -1, np.int32)]
-        )
+        # The kernels count on (0, 1) coming first, and on (1, 0) being there.
+        self.offsets = sorted({*mrf.lattice.offsets, *NEIGHBOURHOODS[4]})
+        edge_at = dict(zip(mrf.lattice.offsets, mrf.lattice.edge_at, strict=True))
+        self.edge_at = [
+            edge_at[step] if step in edge_at else np.full(self.shape, -1, np.int32) for step in self.offsets
+        ]
 
         pool, index = mrf.tables, mrf.table_index
         table_floor = pool.reduce(np.minimum)

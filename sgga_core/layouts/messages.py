@@ -72,14 +72,16 @@ class GridMessages:
 
         slots, rows = 2 ** int(lag.max()).bit_length(), n_labels + 1
         carry_sizes = (ticks + LANES * skew) * rows * drop
+        padded, work = convolve_buffers(costs.pairwise, len(drop))
         self.transit = Transit(
             slots,
             lanes.zeros((len(drop) * slots * rows + 2) * LANES, dtype),
             lanes.zeros(int(carry_sizes.sum()) + 2 * LANES, dtype),
             LANES + np.cumsum(carry_sizes) - carry_sizes,
             lanes.zeros(n_labels * LANES, dtype),
-            lanes.zeros(n_labels * LANES, dtype),
-            *convolve_buffers(costs.pairwise),
+            padded,
+            lanes.zeros(len(drop) * LANES, dtype),
+            work,
         )
 
     def _slant(self, image: np.ndarray, skew: int) -> np.ndarray:

@@ -1,5 +1,111 @@
-"""The notebook commands of `sgga`. Each imports the `notebooks` extra only when it runs."""
+"""The notebook commands of `sgga`. Each imports the extras that it needs only when it runs."""
+
+import os
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import click
 
-COMMANDS: list[click.Command] = []
+from sgga_core.lab import suite
+
+_EXTRAS = {
+    "notebooks": ["papermill", "ipykernel", "ipywidgets", "matplotlib", "pandas", "joblib", "skimage"],
+    "book": ["myst_nb", "furo", "sphinx-mathjax-offline"],
+    "cluster": ["distributed"],
+}
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+_quick = click.option("--quick", is_flag=True, help="Small inputs; results go to build/quick.")
+_out = click.option("--out", type=_FOLDER, metavar="DIR", help="Where results go, instead of figures/.")
+_workers = click.option("--workers", type=click.IntRange(1), metavar="N", help="Cores to use; default all.")
+
+
+@click.command()
+@click.argument("names", nargs=-1)
+@_quick
+@_out
+@_workers
+@click.option("--scheduler", metavar="ADDRESS", help="Send the independent runs to this Dask scheduler.")
+def reproduce(
+    names: tuple[str, ...], quick: bool, out: Path | None, workers: int | None, scheduler: str | None
+) -> None:
+    """Run the notebooks, and write every figure, table and verdict.
+
+    NAMES choose some: a folder (thesis, beyond, course) or any piece of a name (venus).
+    """
+    chosen, folder = suite.select(names), suite.results_folder(quick, out)
+    _require("notebooks")
+    if scheduler:
+        _require("cluster")
+    from sgga_core.lab import Output, runner
+
+    if not runner.reproduce(chosen, Output(folder, quick), workers, scheduler):
+        sys.exit(1)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=_FOLDER)
+def notebooks(folder: Path) -> None:
+    """Copy the notebooks to DIR. Those already there are left alone."""
+    _copy_notebooks(folder)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.option("--dir", "folder", type=_FOLDER, metavar="DIR", help="Work on copies in this folder.")
+@click.argument("jupyter_options", nargs=-1, type=click.UNPROCESSED)
+def lab(folder: Path | None, jupyter_options: tuple[str, ...]) -> None:
+    """Open the notebooks in JupyterLab: a clone's own, or else copies in ./sgga-notebooks."""
+    _require("notebooks", "jupyterlab")
+    from jupyterlab.labapp import main
+
+    if folder is None and suite.checkout():
+        root, start = suite.home(), "notebooks/00_index.ipynb"
+    else:
+        root, start = folder or Path("sgga-notebooks"), "00_index.ipynb"
+        _copy_notebooks(root)
+    os.environ.update(suite.environment(), JUPYTER_PREFER_ENV_PATH="1")
+    os.environ.pop("MPLBACKEND", None)
+    os.chdir(root)
+    main([f"--LabApp.default_url=/lab/tree/{start}", *jupyter_options])
+
+
+@click.command()
+@_quick
+@_out
+@_workers
+@click.option("--site", type=_FOLDER, metavar="DIR", help="Where the pages go, instead of build/book.")
+def book(quick: bool, out: Path | None, workers: int | None, site: Path | None) -> None:
+    """Build the notebooks, the report and the manual into a site that works offline.
+
+    Notebooks that have not run yet, or have changed since, run first.
+    """
+    folder = suite.results_folder(quick, out)
+    _require("notebooks")
+    _require("book")
+    from sgga_core.lab import Output, execution, runner
+    from sgga_core.lab.book import build
+
+    results = Output(folder, quick)
+    due = [notebook for notebook in suite.everything() if not execution.is_current(notebook, results)]
+    if due and not runner.reproduce(due, results, workers):
+        sys.exit(1)
+    click.echo(f"Open {build(results, site or suite.home() / 'build' / 'book').as_uri()}")
+
+
+def _copy_notebooks(folder: Path) -> None:
+    copied, kept = suite.copy_to(folder)
+    click.echo(f"Copied {len(copied)} of {len(suite.everything())} notebooks to {folder}.")
+    for path in kept:
+        click.echo(f"Kept your {path}, which differs from ours.")
+
+
+def _require(extra: str, *more: str) -> None:
+    for module in (*_EXTRAS[extra], *more):
+        if find_spec(module) is None:
+            raise click.ClickException(
+                f"{module} is not installed: install sgga with its '{extra}' extra"
+                f' (in a clone, pip install ".[{extra}]")'
+            )
+
+
+COMMANDS: list[click.Command] = [reproduce, notebooks, lab, book]

@@ -45,11 +45,10 @@ class Output:
         pictures.show(png, name.replace("_", " "), figure=name)
         plt.close(figure)
 
-    def table(self, frame: pd.DataFrame, name: str) -> None:
-        """Save as CSV and as a LaTeX booktabs table. The index is saved only if it has a name."""
-        if any(frame.index.names):
-            frame = frame.reset_index()
-        latex = frame.to_latex(index=False, escape=True, na_rep="", float_format=_number)
+    def table(self, frame: pd.DataFrame, name: str, printed: pd.DataFrame | None = None) -> None:
+        """Save as CSV, and `printed` or else the same as LaTeX. An index is saved only if it has a name."""
+        frame, printed = (_flat(table) for table in (frame, frame if printed is None else printed))
+        latex = printed.to_latex(index=False, escape=True, na_rep="", float_format=_number)
         self.write(f"{name}.csv", frame.to_csv(index=False, lineterminator="\n"))
         self.write(f"{name}.tex", latex.translate(str.maketrans(_GREEK)))
 
@@ -68,6 +67,10 @@ class Output:
         finally:
             partial.unlink(missing_ok=True)
         return path
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.reset_index() if any(frame.index.names) else frame
 
 
 def _number(value: float) -> str:

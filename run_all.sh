@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Sets up an environment if there is none, then hands over to `sgga` or pytest.
+set -euo pipefail
+
+usage() {
+    cat <<'END'
+./run_all.sh [NAMES] [--quick] [--out DIR] [--workers N] [--scheduler ADDRESS]
+                                  run the notebooks; write every figure, table and verdict
+./run_all.sh --lab                open the notebooks in JupyterLab
+./run_all.sh --book [--quick]     build the notebooks, report and manual into a site
+./run_all.sh --test [ARGUMENTS]   run the tests; the arguments go to pytest
+
+Needs Python 3.11 or newer; PYTHON names one. See docs/running.md.
+END
+}
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+own=$root/.sgga-env
+
+task=reproduce extra=notebooks needs="sgga_core papermill jupyterlab" arguments=()
+for argument in "$@"; do
+    case $argument in
+        -h | --help) usage; exit ;;
+        --lab) task=lab; continue ;;
+        --book) task=book extra=book needs="$needs myst_nb"; continue ;;
+        --test) task=test extra=test needs="$needs pytest hypothesis"; continue ;;
+        --scheduler*) extra=notebooks,cluster needs="$needs distributed" ;;
+    esac
+    arguments+=("$argument")
+done
+
+has_packages() {
+    # shellcheck disable=SC2086
+    "$1" -I -c 'import importlib.util, sys; sys.exit(not all(map(importlib.util.find_spec, sys.argv[1:])))' \
+        $needs 2>/dev/null
+}
+
+find_python() {
+    for name in ${PYTHON:+"$PYTHON"} python3 python python3.13 python3.12 python3.11; do
+        if "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$name"
+            return
+        fi
+        [ -z "${PYTHON:-}" ] || break
+    done
+    echo "Error: found no Python 3.11 or newer${PYTHON:+ at $PYTHON}. Install one, or set PYTHON to its path." >&2
+    return 1
+}
+
+# The stamp is absent while pip works, so a set-up that was interrupted starts afresh.
+set_up() {
+    local stamp=$own/installed key installed
+    key=$({ echo "$root"; cat "$root/requirements.txt" "$root/pyproject.toml"; } | cksum)
+    if grep -qsxF "$key" "$stamp" && [ -x "$own/bin/python" ]; then
+        grep -qxF "$extra" "$stamp" && return
+        installed=$(cat "$stamp")
+        rm "$stamp"
+    else
+        installed=$key
+        rm -rf "$own"
+        "$1" -m venv "$own"
+    fi
+    echo "Installing sgga[$extra] into $own. This happens once, and takes a minute or two." >&2
+    (cd "$root" && "$own/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
+        --constraint requirements.txt --editable ".[$extra]")
+    printf '%s\n' "$installed" "$extra" >"$stamp"
+}
+
+python=$(find_python)
+if [ "$(command -v "$python")" = "$own/bin/$python" ] || ! has_packages "$python"; then
+    set_up "$("$python" -c 'import os, sys; print(os.path.realpath(sys.executable))')"
+    python=$own/bin/python
+fi
+
+# This clone's code runs, even where the active environment holds another copy.
+export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
+if [ "$task" = test ]; then
+    cd "$root"
+    exec "$python" -m pytest ${arguments[@]+"${arguments[@]}"}
+fi
+exec "$python" -m sgga_core "$task" ${arguments[@]+"${arguments[@]}"}

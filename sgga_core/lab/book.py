@@ -1,0 +1,96 @@
+"""The executed notebooks, the report and the manual as one static site."""
+
+import html
+import shutil
+import tempfile
+from pathlib import Path
+
+import nbformat
+from sphinx.application import Sphinx
+from sphinx.util.docutils import docutils_namespace
+
+from sgga_core import resources
+from sgga_core.lab import suite
+from sgga_core.lab.execution import outputs_with_facts
+from sgga_core.lab.output import Output
+
+_SETTINGS = {
+    "project": "SGGA",
+    "extensions": ["myst_nb", "sphinx-mathjax-offline"],
+    "root_doc": "README",
+    "nb_execution_mode": "off",
+    "nb_merge_streams": True,
+    "nb_code_prompt_show": "Show the solution",
+    "nb_code_prompt_hide": "Hide the solution",
+    "myst_enable_extensions": ["dollarmath", "amsmath"],
+    "myst_dmath_double_inline": True,
+    "myst_heading_anchors": 4,
+    "html_theme": "furo",
+    "html_static_path": ["_static"],
+    "html_css_files": ["book.css"],
+    "html_copy_source": False,
+    "html_show_copyright": False,
+    "html_use_index": False,
+}
+_STYLE = """
+.cell_output { overflow-x: auto; }
+.cell_output img { background: white; }
+.cell_output table { font-size: 0.8em; }
+.sgga-still { color: var(--color-foreground-secondary); font-size: 0.85em; }
+.sgga-note { border-left: 3px solid #E69F00; padding-left: 0.7em; }
+"""
+_REDIRECT = '<!doctype html><meta http-equiv="refresh" content="0; url=README.html"><title>SGGA</title>'
+
+
+def build(results: Output, site: Path) -> Path:
+    """Write the site and return its first page."""
+    site = site.resolve()
+    title = "SGGA (quick run, small inputs)" if results.quick else "SGGA"
+    with tempfile.TemporaryDirectory() as scratch, docutils_namespace():
+        source, built = Output(Path(scratch, "source")), Path(scratch, "site")
+        _gather(results, source)
+        settings = _SETTINGS | {"html_title": title}
+        Sphinx(source.folder, None, built, Path(scratch, "trees"), "html", settings, status=None).build()
+        (built / "index.html").write_text(_REDIRECT)
+        shutil.copytree(built, site, dirs_exist_ok=True)
+    return site / "index.html"
+
+
+def _gather(results: Output, source: Output) -> None:
+    """Lay the pages out as in the repository, so that the links between them hold."""
+    docs = resources.NOTEBOOKS.with_name("docs")
+    shutil.copytree(docs, source.folder / "docs")
+    shutil.copytree(results.folder, source.folder / "figures", ignore=shutil.ignore_patterns("executed"))
+    notebooks = suite.everything()
+    for notebook in notebooks:
+        source.write(f"notebooks/{notebook.name}.ipynb", _for_reading(notebook.executed(results.folder)))
+    pages = {
+        part: [f"notebooks/{n.name}" for n in notebooks if n.part == part] for part in ("", *suite.PARTS)
+    }
+    pages["thesis"].insert(0, "figures/README")
+    contents = [_contents(suite.PARTS.get(part, ""), names) for part, names in pages.items()]
+    contents.append(_contents("Manual", [f"docs/{path.stem}" for path in sorted(docs.glob("*.md"))]))
+    source.write("README.md", "\n".join([(docs.parent / "README.md").read_text("utf-8"), *contents]))
+    source.write("_static/book.css", _STYLE)
+
+
+def _contents(caption: str, pages: list[str]) -> str:
+    return "\n".join(
+        ["```{toctree}", ":hidden:", f":caption: {caption}" if caption else "", "", *pages, "```"]
+    )
+
+
+def _for_reading(path: Path) -> str:
+    """Drop the parameters that papermill added, caption the sliders' stills, and wrap the notes."""
+    executed = nbformat.read(path, as_version=4)
+    executed.cells = [c for c in executed.cells if "injected-parameters" not in c.metadata.get("tags", [])]
+    for output, facts in outputs_with_facts(executed):
+        if "note" in facts:
+            output.data["text/html"] = f'<p class="sgga-note">{html.escape(facts["note"])}</p>'
+        elif "slider" in facts:
+            setting, picture = html.escape(facts["slider"]), output.data.pop("image/png")
+            output.data["text/html"] = (
+                f'<img src="data:image/png;base64,{picture}" alt="{setting}">'
+                f'<p class="sgga-still">A still at {setting}. In JupyterLab you can vary it.</p>'
+            )
+    return nbformat.writes(executed)

@@ -1,0 +1,131 @@
+"""Run one notebook through papermill, in a kernel of this very Python."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+import zmq
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from jupyter_core.utils import run_sync
+from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
+
+from sgga_core.lab.output import Output
+from sgga_core.lab.suite import Notebook
+
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+
+
+@dataclass
+class Outcome:
+    notebook: Notebook
+    seconds: float = 0.0
+    notes: list[str] = field(default_factory=list)
+    redraws: list[float] = field(default_factory=list)  # seconds, one for each end of each slider
+    failure: str = ""  # one line
+    details: str = ""
+
+
+class Execution:
+    """One run of one notebook. `run` blocks; another thread may `stop` it."""
+
+    def __init__(self, notebook: Notebook, out: Output, environment: dict[str, str]) -> None:
+        self.notebook, self.out = notebook, out
+        self.source = nbformat.read(notebook.path, as_version=4)
+        self.environment = os.environ | environment
+        self.environment.pop("MPLBACKEND", None)  # a user's Agg would remove the inline figures
+        self.kernel: AsyncKernelManager | None = None
+        self.stopped = False
+        self.cell_number, self.cell_source = 0, ""
+
+    def run(self, on_cell: Callable[[], object]) -> Outcome:
+        began, target = time.perf_counter(), self.notebook.executed(self.out.folder)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.unlink(missing_ok=True)
+        if not self._takes_parameters():  # papermill would only warn, and run on the defaults
+            failure = "needs a cell tagged `parameters` that sets `quick` and `out_dir`"
+            return Outcome(self.notebook, failure=failure)
+        try:
+            executed = self._execute(target.parent, on_cell)
+        except papermill.PapermillExecutionError as error:
+            return self._failed(f"{error.ename}: {error.evalue}", "\n".join(error.traceback))
+        except DeadKernelError:
+            return self._failed("the kernel died", self.cell_source)
+        finally:
+            self.kernel = None
+        executed.metadata["sgga"] = _stamp(self.notebook, self.out)
+        self.out.write(target.relative_to(self.out.folder).as_posix(), nbformat.writes(executed))
+        facts = [facts for _, facts in outputs_with_facts(executed)]
+        notes = [fact["note"] for fact in facts if "note" in fact]
+        redraws = [seconds for fact in facts for seconds in fact.get("redraws", {}).values()]
+        return Outcome(self.notebook, time.perf_counter() - began, notes, redraws)
+
+    def stop(self) -> None:
+        """Terminate, not interrupt: `solve` answers Ctrl-C with its best so far, which would be saved."""
+        self.stopped = True
+        if (kernel := self.kernel) and kernel.provisioner:
+            run_sync(kernel.provisioner.terminate)()
+
+    def _takes_parameters(self) -> bool:
+        cells = [cell for cell in self.source.cells if "parameters" in cell.metadata.get("tags", [])]
+        return bool(cells) and {"quick", "out_dir"} <= set(re.findall(r"(?m)^\w+", cells[0].source))
+
+    def _execute(self, cwd: Path, on_cell: Callable[[], object]) -> NotebookNode:
+        execution = self
+
+        class OwnKernel(AsyncKernelManager):
+            async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+                # With no folder to search, a user's own "python3" kernelspec cannot take over.
+                self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
+                self.transport_encryption = "auto" if zmq.has("curve") else "disabled"
+                execution.kernel = self
+                await super().start_kernel(**options, env=execution.environment, cwd=str(cwd))
+
+        def on_cell_start(cell: NotebookNode, **_: object) -> None:
+            if self.stopped:
+                raise DeadKernelError
+            if "injected-parameters" not in cell.metadata.get("tags", []):
+                self.cell_number, self.cell_source = self.cell_number + 1, cell.source
+                on_cell()
+
+        return papermill.execute_notebook(
+            self.source,
+            None,
+            {"quick": self.out.quick, "out_dir": str(self.out.folder)},
+            kernel_name="python3",
+            language="python",
+            progress_bar=False,
+            kernel_manager_class=OwnKernel,
+            on_cell_start=on_cell_start,
+        )
+
+    def _failed(self, cause: str, details: str) -> Outcome:
+        opening = self.cell_source.strip().partition("\n")[0]
+        failure = f"failed in cell {self.cell_number} (`{opening}`): {cause.splitlines()[0]}"
+        return Outcome(self.notebook, failure=failure, details=_COLOUR_CODE.sub("", details))
+
+
+def is_current(notebook: Notebook, out: Output) -> bool:
+    """Whether the folder holds a finished run of the notebook as it now stands."""
+    path = notebook.executed(out.folder)
+    return path.exists() and nbformat.read(path, as_version=4).metadata.get("sgga") == _stamp(notebook, out)
+
+
+def outputs_with_facts(executed: NotebookNode) -> Iterator[tuple[NotebookNode, dict[str, Any]]]:
+    """The outputs of `Output.figure`, `Output.note` and `slider`, with what each recorded."""
+    for cell in executed.cells:
+        for output in cell.get("outputs", []):
+            if "sgga" in output.get("metadata", {}):
+                yield output, output.metadata["sgga"]
+
+
+def _stamp(notebook: Notebook, out: Output) -> dict[str, object]:
+    return {"source": hashlib.sha256(notebook.path.read_bytes()).hexdigest(), "quick": out.quick}

@@ -1,0 +1,92 @@
+"""Run many notebooks, side by side where that helps, then write the report and sum up."""
+
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import joblib
+from tqdm import tqdm
+
+from sgga_core.lab import suite
+from sgga_core.lab.execution import Execution, Outcome
+from sgga_core.lab.output import Output
+from sgga_core.lab.suite import Notebook
+
+
+def reproduce(
+    notebooks: list[Notebook], out: Output, workers: int | None = None, scheduler: str | None = None
+) -> bool:
+    """Run them all, whichever fail. Returns whether all went well."""
+    began = time.time()
+    out.folder.mkdir(parents=True, exist_ok=True)
+    outcomes = _run_all(notebooks, out, workers or joblib.cpu_count(), scheduler)
+    errors = [f"{outcome.notebook.name} {outcome.failure}" for outcome in outcomes if outcome.failure]
+    finished = len(outcomes) - len(errors)
+    if any(notebook.part == "thesis" for notebook in notebooks):
+        from sgga_core.lab import report
+
+        report.write(out.folder, since=began)
+        print(f"Report: {out.folder / 'README.md'}")
+        if notebooks == suite.everything() and (missing := report.missing(out.folder, since=began)):
+            errors.append(f"the run did not write {', '.join(map(str, missing))}")
+    elapsed = tqdm.format_interval(time.time() - began)
+    print(f"{finished} of {len(outcomes)} notebooks ran in {elapsed}. Results: {out.folder}")
+    for note in dict.fromkeys(note for outcome in outcomes for note in outcome.notes):
+        print(f"Note: {note}")
+    sys.stdout.flush()
+    for error in errors:
+        print(f"Error: {error}", file=sys.stderr)
+    return not errors
+
+
+def batches(notebooks: list[Notebook], quick: bool) -> list[list[Notebook]]:
+    """Groups that run side by side. A full experiment runs alone: it spreads its own runs, or times them."""
+    together = [notebook for notebook in notebooks if quick or notebook.part in ("", "course")]
+    return [[notebook] for notebook in notebooks if notebook not in together] + [together] * bool(together)
+
+
+def _run_all(notebooks: list[Notebook], out: Output, workers: int, scheduler: str | None) -> list[Outcome]:
+    groups = []
+    for batch in batches(notebooks, out.quick):
+        environment = suite.environment() | {"SGGA_WORKERS": str(max(1, workers // len(batch)))}
+        if scheduler:
+            environment["SGGA_SCHEDULER"] = scheduler
+        groups.append([Execution(notebook, out, environment) for notebook in batch])
+    executions = [execution for group in groups for execution in group]
+    cells = sum(len(execution.source.cells) for execution in executions)
+    layout = "{desc} {bar} cell {n} of {total}, {elapsed}"
+    outcomes: list[Outcome] = []
+    print(f"Running {len(notebooks)} of {len(suite.everything())} notebooks.", flush=True)
+    with tqdm(total=cells, bar_format=layout, leave=False, disable=None) as bar:
+
+        def run(execution: Execution) -> Outcome:
+            def advance() -> None:
+                bar.set_description_str(execution.notebook.name, refresh=False)
+                bar.update()
+
+            return execution.run(advance)
+
+        pool = ThreadPoolExecutor(workers)
+        try:
+            for group in groups:
+                running = {pool.submit(run, execution) for execution in group}
+                while running:
+                    done, running = wait(running, timeout=0.5)  # keeps the clock going, and Ctrl-C heard
+                    bar.refresh()
+                    for future in done:
+                        outcomes.append(future.result())
+                        bar.write(f"[{len(outcomes):2}/{len(notebooks)}] {_describe(outcomes[-1])}")
+                        sys.stdout.flush()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            for execution in executions:
+                execution.stop()
+            pool.shutdown()
+    return outcomes
+
+
+def _describe(outcome: Outcome) -> str:
+    if outcome.failure:
+        return f"{outcome.notebook.name} {outcome.failure}\n{outcome.details}"
+    redraw = f"   slowest slider redraw {max(outcome.redraws):.2f} s" if outcome.redraws else ""
+    return f"{outcome.notebook.name:34} {outcome.seconds:4.0f} s{redraw}"

@@ -1,0 +1,80 @@
+"""Which notebooks there are, and where their results go."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from sgga_core import resources
+
+PARTS = {"thesis": "The thesis", "beyond": "Beyond the thesis", "course": "The course"}
+
+
+@dataclass(frozen=True)
+class Notebook:
+    name: str  # such as "course/04_graph_cuts"
+    path: Path
+
+    @property
+    def part(self) -> str:
+        return self.name.rpartition("/")[0]
+
+    def executed(self, out: Path) -> Path:
+        return out / "executed" / f"{self.name}.ipynb"
+
+
+def everything() -> list[Notebook]:
+    root = resources.NOTEBOOKS
+    paths = [path for part in ("", *PARTS) for path in sorted((root / part).glob("[!.]*.ipynb"))]
+    return [Notebook(path.relative_to(root).with_suffix("").as_posix(), path) for path in paths]
+
+
+def select(names: tuple[str, ...]) -> list[Notebook]:
+    """The notebooks given by folder, path or any piece of their name; without names, all."""
+    known, chosen = everything(), set()
+    for name in names:
+        piece = Path(name.lower()).as_posix().removesuffix(".ipynb")
+        exact = [n for n in known if piece == n.part or Path(name).resolve() in (n.path, n.path.parent)]
+        found = exact or [n for n in known if piece in n.name]
+        if not found:
+            raise ValueError(f"no notebook matches {name!r}; there are {', '.join(n.name for n in known)}")
+        chosen.update(found)
+    return [notebook for notebook in known if notebook in chosen or not names]
+
+
+def checkout() -> Path | None:
+    """The clone that the package runs from, if it does."""
+    root = resources.NOTEBOOKS.parent
+    return root if (root / "pyproject.toml").is_file() else None
+
+
+def home() -> Path:
+    return checkout() or Path.cwd()
+
+
+def results_folder(quick: bool, out: Path | None) -> Path:
+    published = (home() / "figures").resolve()
+    if out is None:
+        return home() / "build" / "quick" if quick else published
+    if quick and checkout() and out.resolve().is_relative_to(published):
+        raise ValueError("a --quick run may not replace the full results in figures/: give another --out")
+    return out.resolve()
+
+
+def environment() -> dict[str, str]:
+    """Settings for kernels, which start in folders of their own."""
+    data = os.environ.get("SGGA_DATA")
+    return {"SGGA_DATA": str(Path(data).expanduser().resolve())} if data else {}
+
+
+def copy_to(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Copy the notebooks that are not there yet. Returns those, and the ones kept although they differ."""
+    copied, kept = [], []
+    for notebook in everything():
+        target = folder / f"{notebook.name}.ipynb"
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            copied.append(shutil.copyfile(notebook.path, target))
+        elif target.read_bytes() != notebook.path.read_bytes():
+            kept.append(target)
+    return copied, kept

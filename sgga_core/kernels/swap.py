@@ -15,32 +15,34 @@ def _enlist(labels: np.ndarray, node: int, first: np.ndarray, following: np.ndar
 
 @kernel
 def swap_with(
-    terms: Terms, links: Adjacency, network: Network, labels: np.ndarray, alpha: int, pending: np.ndarray
-) -> None:
-    """Swap alpha with each label marked in `pending`. Non-submodular moves are skipped and stay marked."""
-    n, no_flows = len(labels), np.empty(0, np.float32)
+    terms: Terms, links: Adjacency, network: Network, labels: np.ndarray, alpha: int, betas: np.ndarray
+) -> int:
+    """Swap alpha with each of `betas`. Those that need QPBO are skipped, put first, and counted."""
+    n, no_flows, n_skipped = len(labels), np.empty(0, np.float32), 0
     choice, members = Choice(labels.copy(), labels.copy()), np.empty(n, np.uint32)
-    # Each label's nodes, as an ascending linked list that ends in n.
-    first, following = np.full(len(pending), n, np.uint32), np.empty(n, np.uint32)
+    # Each label's nodes, as a linked list that ends in n. Ascending lists keep memory access in order.
+    first, following = np.full(terms.unary.shape[1], n, np.uint32), np.empty(n, np.uint32)
     for node in range(n - 1, -1, -1):
         _enlist(labels, node, first, following)
-    for beta in range(alpha + 1, len(pending)):
-        if not pending[beta]:
-            continue
-        count = 0
+    for beta in betas:
+        count, rest = 0, n  # nodes that lack one of the two labels wait in members[rest:]
         while min(first[alpha], first[beta]) < n:
             label = alpha if first[alpha] < first[beta] else beta
             node = first[label]
             first[label] = following[node]
-            if beta < terms.n_labels[node]:  # otherwise it can swap with no later label either
+            if max(alpha, beta) < terms.n_labels[node]:
                 members[count], count = node, count + 1
                 choice.zero[node], choice.one[node] = alpha, beta
+            else:
+                members[rest - 1], rest = node, rest - 1
         nodes = members[:count]
-        if build(terms, links, network, nodes, choice, no_flows) == 0:
+        if build(terms, links, network, nodes, choice, no_flows):
+            betas[n_skipped], n_skipped = beta, n_skipped + 1
+        else:
             push_flow(links, network, nodes)
             accept(terms, links, network, nodes, choice, labels)
-            pending[beta] = False
-        for at in range(count - 1, -1, -1):
-            node = nodes[at]
+        for at in range(count - 1, rest - n - 1, -1):
+            node = members[at]
             choice.zero[node] = choice.one[node] = labels[node]
             _enlist(labels, node, first, following)
+    return n_skipped

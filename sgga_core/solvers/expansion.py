@@ -9,6 +9,11 @@ from sgga_core.solvers.step import Step, Steps
 MAX_SAVED_FLOWS = 2**27  # 512 MB
 
 
+def coarse_to_fine(n_labels: int) -> np.ndarray:
+    """The labels in bit-reversed order: 0, 4, 2, 6, 1, ... Where labels are a scale, this ends lower."""
+    return np.array(sorted(range(n_labels), key=lambda label: f"{label:032b}"[::-1]))
+
+
 def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     """Offer each label in turn to all nodes at once, until none helps. An iteration offers every label."""
     fusion, n_labels = Fusion(mrf), mrf.max_labels
@@ -17,7 +22,7 @@ def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     flows = np.zeros((n_labels, saved), np.float32)
     untried = n_labels  # since the labeling last changed
     while untried:
-        for alpha in range(n_labels):
+        for alpha in coarse_to_fine(n_labels).tolist():
             proposal = np.where(alpha < mrf.n_labels, np.int32(alpha), labels)
             untried = n_labels - 1 if fusion.fuse(labels, proposal, flows[alpha]) else untried - 1
             if not untried:

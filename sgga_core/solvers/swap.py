@@ -4,21 +4,28 @@ import numpy as np
 
 from sgga_core.kernels.swap import swap_with
 from sgga_core.model import MRF, Labels
+from sgga_core.solvers.expansion import coarse_to_fine
 from sgga_core.solvers.fusion import Fusion
 from sgga_core.solvers.step import Step, Steps
 
 
 def swap(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
-    """Share out the nodes of two labels anew, until no pair helps. An iteration tries every pair."""
-    fusion, every = Fusion(mrf), np.arange(mrf.max_labels)
+    """Share out the nodes of two labels anew, until no pair helps. An iteration tries every pair.
+
+    A swap cannot join up the fragments of a noisy start, so one label everywhere replaces a start that
+    is worse than that.
+    """
+    commonest = int(mrf.unary.sum(axis=0).argmin())
+    labels = min(labels, np.full_like(labels, commonest), key=mrf.energy)
+    fusion, order = Fusion(mrf), (commonest + coarse_to_fine(mrf.max_labels)) % mrf.max_labels
     stale = np.ones(mrf.max_labels, bool)  # labels in or beside which something changed
     while stale.any():
         start, moved = labels.copy(), np.zeros(mrf.n_nodes, bool)
-        for alpha in range(mrf.max_labels - 1):
-            before, pending = labels.copy(), (every > alpha) & (stale | stale[alpha])
-            swap_with(*fusion.graph, labels, alpha, pending)
-            for beta in np.flatnonzero(pending).tolist():
-                movable = ((labels == alpha) | (labels == beta)) & (beta < mrf.n_labels)
+        for turn, alpha in enumerate(order.tolist()):
+            before, later = labels.copy(), order[turn + 1 :]
+            betas = later[stale[later] | stale[alpha]]
+            for beta in betas[: swap_with(*fusion.graph, labels, alpha, betas)].tolist():
+                movable = ((labels == alpha) | (labels == beta)) & (max(alpha, beta) < mrf.n_labels)
                 fusion.fuse(labels, np.where(movable, alpha + beta - labels, labels))
                 yield Step(labels, partial=True)
             moved |= labels != before

@@ -171,7 +171,7 @@ def test_the_commands_import_no_extra():
 @needs_chromium
 def test_the_book_works_offline_and_its_faults_are_found(clone):
     pytest.importorskip("myst_nb")
-    (clone / "README.md").write_text("# Home\n\n[Lesson](notebooks/course/a.ipynb), [manual](docs/b.md#part)")
+    add(clone, "00_index", text="[Lesson](course/a.ipynb), [manual](../docs/b.md#part)")
     (clone / "docs/b.md").write_text("# Manual\n\n## Part\n\n[Gone](gone.md), $\\nonsense$ and \\alpha")
     add(clone, "thesis/c")
     add(clone, "course/a", SLIDER.format(low=1), text=r"$\boldsymbol{x}$ and $$\sum_p D_p$$")
@@ -181,7 +181,7 @@ def test_the_book_works_offline_and_its_faults_are_found(clone):
     kinds = [fault.split(": ")[:2] for fault in faults_in_book(clone / "build/book")]
     assert kinds == [["b.html", "raw LaTeX"], ["b.html", "bad maths"], ["b.html", "broken link"]]
     add(clone, "thesis/c", "changed = True")
-    assert "Running 1 of 2" in run(commands.book).stdout
+    assert "Running 1 of 3" in run(commands.book).stdout
 
 
 @pytest.mark.parametrize("notebook", suite.everything(), ids=lambda notebook: notebook.name)

@@ -14,10 +14,11 @@ from sgga_core.lab import suite
 from sgga_core.lab.execution import outputs_with_facts
 from sgga_core.lab.output import Output
 
+_INDEX = "notebooks/00_index"
 _SETTINGS = {
     "project": "SGGA",
     "extensions": ["myst_nb", "sphinx-mathjax-offline"],
-    "root_doc": "README",
+    "root_doc": _INDEX,
     "nb_execution_mode": "off",
     "nb_merge_streams": True,
     "nb_code_prompt_show": "Show the solution",
@@ -39,7 +40,7 @@ _STYLE = """
 .sgga-still { color: var(--color-foreground-secondary); font-size: 0.85em; }
 .sgga-note { border-left: 3px solid #E69F00; padding-left: 0.7em; }
 """
-_REDIRECT = '<!doctype html><meta http-equiv="refresh" content="0; url=README.html"><title>SGGA</title>'
+_REDIRECT = f'<!doctype html><meta http-equiv="refresh" content="0; url={_INDEX}.html"><title>SGGA</title>'
 
 
 def build(results: Output, site: Path) -> Path:
@@ -58,29 +59,29 @@ def build(results: Output, site: Path) -> Path:
 
 def _gather(results: Output, source: Output) -> None:
     """Lay the pages out as in the repository, so that the links between them hold."""
-    docs = resources.NOTEBOOKS.with_name("docs")
-    shutil.copytree(docs, source.folder / "docs")
+    shutil.copytree(resources.NOTEBOOKS.with_name("docs"), source.folder / "docs")
     shutil.copytree(results.folder, source.folder / "figures", ignore=shutil.ignore_patterns("executed"))
-    notebooks = suite.everything()
-    for notebook in notebooks:
-        source.write(f"notebooks/{notebook.name}.ipynb", _for_reading(notebook.executed(results.folder)))
-    pages = {
-        part: [f"notebooks/{n.name}" for n in notebooks if n.part == part] for part in ("", *suite.PARTS)
-    }
-    pages["thesis"].insert(0, "figures/README")
-    contents = [_contents(suite.PARTS.get(part, ""), names) for part, names in pages.items()]
-    contents.append(_contents("Manual", [f"docs/{path.stem}" for path in sorted(docs.glob("*.md"))]))
-    source.write("README.md", "\n".join([(docs.parent / "README.md").read_text("utf-8"), *contents]))
+    for notebook in suite.everything():
+        page = _for_reading(notebook.executed(results.folder))
+        if not notebook.part:
+            page.cells.append(nbformat.v4.new_markdown_cell(_contents()))
+        source.write(f"notebooks/{notebook.name}.ipynb", nbformat.writes(page))
     source.write("_static/book.css", _STYLE)
 
 
-def _contents(caption: str, pages: list[str]) -> str:
-    return "\n".join(
-        ["```{toctree}", ":hidden:", f":caption: {caption}" if caption else "", "", *pages, "```"]
+def _contents() -> str:
+    """The sidebar, as Sphinx directives for the index."""
+    sections = {"Replication": ["/figures/README"]}
+    for part, title in suite.PARTS.items():
+        sections[title] = [notebook.name for notebook in suite.everything() if notebook.part == part]
+    sections["Manual"] = ["/docs/*"]
+    return "".join(
+        "\n".join(["```{toctree}", ":hidden:", ":glob:", f":caption: {title}", "", *pages, "```\n"])
+        for title, pages in sections.items()
     )
 
 
-def _for_reading(path: Path) -> str:
+def _for_reading(path: Path) -> nbformat.NotebookNode:
     """Drop the parameters that papermill added, caption the sliders' stills, and wrap the notes."""
     executed = nbformat.read(path, as_version=4)
     executed.cells = [c for c in executed.cells if "injected-parameters" not in c.metadata.get("tags", [])]
@@ -93,4 +94,4 @@ def _for_reading(path: Path) -> str:
                 f'<img src="data:image/png;base64,{picture}" alt="{setting}">'
                 f'<p class="sgga-still">A still at {setting}. In JupyterLab you can vary it.</p>'
             )
-    return nbformat.writes(executed)
+    return executed

@@ -24,9 +24,14 @@ class Notebook:
 
 
 def everything() -> list[Notebook]:
+    """The index, then each part in the order in which the index last mentions its notebooks."""
     root = resources.NOTEBOOKS
-    paths = [path for part in ("", *PARTS) for path in sorted((root / part).glob("[!.]*.ipynb"))]
-    return [Notebook(path.relative_to(root).with_suffix("").as_posix(), path) for path in paths]
+    found = [Notebook(path.stem, path) for path in root.glob("00_index.ipynb")]
+    index = "".join(notebook.path.read_text("utf-8") for notebook in found)
+    for part in PARTS:
+        own = [Notebook(f"{part}/{path.stem}", path) for path in sorted((root / part).glob("[!.]*.ipynb"))]
+        found += sorted(own, key=lambda notebook: index.rfind(f"({notebook.name}.ipynb)"))
+    return found
 
 
 def select(names: tuple[str, ...]) -> list[Notebook]:

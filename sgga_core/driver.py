@@ -22,7 +22,7 @@ from sgga_core.results import Result, State, Trace
 from sgga_core.solvers import METHODS
 from sgga_core.solvers.step import Standing, Steps
 
-DEFAULT_METHOD = "sgga"
+DEFAULT_METHOD = "guided"
 GAP_TOLERANCE = 1e-6  # of the energy above the sum of the nodes' cheapest costs
 PROGRESS_DELAY = 2.0  # seconds
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.kernels
 
 
 def plain_trws(mrf, iterations, reweighted=True):
-    """The bound of each forward pass, and the labeling of the last backward pass."""
+    """The bound of each pass, and the labeling of the last."""
     tables = {}
     for edge in np.flatnonzero(mrf.weights):
         p, q = mrf.edges[edge]
@@ -23,7 +23,7 @@ def plain_trws(mrf, iterations, reweighted=True):
         )
     messages = {(p, q): np.zeros(mrf.max_labels) for p in tables for q in tables[p]}
     bounds, labels = [], np.zeros(mrf.n_nodes, int)
-    for sign in [1, -1] * iterations:
+    for sign in [-1, 1] * iterations:
         bound = mrf.constant
         for p in range(mrf.n_nodes)[::sign]:
             around = tables.get(p, {})
@@ -39,14 +39,14 @@ def plain_trws(mrf, iterations, reweighted=True):
                 )
                 messages[p, q], bound = message - message.min(), bound + message.min()
         bounds.append(bound)
-    return bounds[::2], labels
+    return bounds, labels
 
 
 def run(messages, mrf, iterations):
     bounds, labels = [], np.zeros(mrf.n_nodes, np.int32)
     for _ in range(iterations):
-        bounds.append(messages.forward())
-        messages.backward(labels)
+        messages.inward()
+        bounds.append(messages.outward(labels))
     return bounds, labels
 
 
@@ -62,7 +62,7 @@ def test_the_vector_kernel_keeps_raster_order(name, shape, n_labels):
     mrf = without_ties(naive.random_grid(1, shape, TABLES[name](n_labels), 8 if n_labels == 6 else 4))
     bounds, labels = run(GridMessages(GridCosts(mrf), True), mrf, 2)
     expected_bounds, expected_labels = plain_trws(mrf, 2)
-    assert bounds == pytest.approx(expected_bounds, rel=1e-5, abs=1e-4)
+    assert bounds == pytest.approx(expected_bounds[1::2], rel=1e-5, abs=1e-4)
     assert mrf.energy(labels) == pytest.approx(mrf.energy(expected_labels))
 
 
@@ -72,9 +72,11 @@ def test_both_kernels_on_wide_neighbourhoods(reach, reweighted):
     mrf = without_ties(wide_grid(reach, (35, 6), 3, reach))
     mrf = mrf.with_costs(mrf.unary, np.where(mrf.weights == 0, 0.1, mrf.weights), mrf.tables.values)
     expected_bounds, expected_labels = plain_trws(mrf, 1 + reweighted, reweighted)
-    for messages in (GridMessages(GridCosts(mrf), reweighted), GraphMessages(mrf, reweighted)):
+    for first, messages in enumerate(
+        [GraphMessages(mrf, reweighted), GridMessages(GridCosts(mrf), reweighted)]
+    ):
         bounds, labels = run(messages, mrf, 1 + reweighted)
-        assert bounds == pytest.approx(expected_bounds, rel=1e-4)
+        assert bounds == pytest.approx(expected_bounds[first::2], rel=1e-4)
         assert np.array_equal(labels, expected_labels)
 
 

@@ -16,10 +16,13 @@ def graph_pass(
     order: np.ndarray,
     share: np.ndarray,
     messages: Messages,
-    decode: bool,
     labels: np.ndarray,
 ) -> tuple[float, float]:
-    """Each node in `order` sends to the later ones. Returns the sum of all that was subtracted, and of its sizes."""
+    """Each node in `order` sends to the later ones. Returns the sum of all that was subtracted, and its size.
+
+    Unless `labels` is empty, each node also takes its best label given the labels of the nodes before it.
+    """
+    decode = len(labels) > 0
     width, visited = terms.unary.shape[1], np.zeros(len(order), np.bool_)
     belief, costs, fresh, work = np.empty(width), np.empty(width), np.empty(width), np.empty(3 * width)
     subtracted = magnitude = 0.0

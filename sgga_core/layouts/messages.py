@@ -1,4 +1,8 @@
-"""The messages of TRW-S and of belief propagation, which differ only in the share of a belief they pass on."""
+"""The messages of TRW-S and of belief propagation, which differ only in the share of a belief passed on.
+
+An iteration is `inward()`, against the order of the nodes, and then `outward(labels)`, along it. The latter
+reads a labeling into `labels`, if given, and returns a number that is a lower bound for TRW-S.
+"""
 
 import numpy as np
 
@@ -12,6 +16,8 @@ from sgga_core.kernels.wave_pass import Transit, Wave, wave_pass
 from sgga_core.layouts.grid import GridCosts, worth_padding
 from sgga_core.model import MRF, Labels
 
+_NO_LABELS = np.empty(0, np.int32)
+
 
 class GraphMessages:
     """Leaves go first and pass on their whole belief, so that one iteration solves a tree."""
@@ -21,29 +27,26 @@ class GraphMessages:
         leaves = _leaves(mrf)
         in_core = np.ones(mrf.n_nodes, bool)
         in_core[leaves] = False
-        self.order = np.concatenate([leaves, np.flatnonzero(in_core)])
+        self.order = np.concatenate([leaves, np.flatnonzero(in_core)[::-1]])
         core_edges = mrf.edges[(mrf.weights != 0) & in_core[mrf.edges].all(axis=1)]
         later, earlier = (np.bincount(ends, minlength=mrf.n_nodes) for ends in core_edges.T)
         self.share = 1 / np.maximum(1, np.maximum(later, earlier) * reweighted)
         sizes = mrf.n_labels[mrf.edges].astype(np.int64)
         self.messages = Messages(np.zeros(sizes.sum()), np.cumsum(sizes).reshape(-1, 2) - sizes)
 
-    def forward(self) -> float:
-        """Returns a lower bound, if the messages are reweighted."""
-        bound, magnitude = self._pass(self.order, False, np.empty(0, np.int32))
-        rounding = 4 * np.finfo(float).eps * (magnitude + np.abs(self.messages.values).sum())
-        return self.mrf.constant + bound - rounding
+    def inward(self) -> None:
+        bound, magnitude = self._pass(self.order, None)
+        rounding = 4 * np.finfo(float).eps * (magnitude + self.messages.values.sum())
+        self.bound = self.mrf.constant + bound - rounding
 
-    def backward(self, labels: Labels | None = None) -> None:
-        """Also reads a labeling into `labels`, if given."""
-        self._pass(
-            self.order[::-1].copy(), labels is not None, np.empty(0, np.int32) if labels is None else labels
-        )
+    def outward(self, labels: Labels | None = None) -> float:
+        # On the way back to the leaves the shares add up to more than 1, which gives no bound.
+        self._pass(self.order[::-1].copy(), labels)
+        return self.bound
 
-    def _pass(self, order: np.ndarray, decode: bool, labels: Labels) -> tuple[float, float]:
-        return graph_pass(
-            self.mrf.terms, self.mrf.adjacency, self.forms, order, self.share, self.messages, decode, labels
-        )
+    def _pass(self, order: np.ndarray, labels: Labels | None) -> tuple[float, float]:
+        model = (self.mrf.terms, self.mrf.adjacency, self.forms)
+        return graph_pass(*model, order, self.share, self.messages, _NO_LABELS if labels is None else labels)
 
 
 class GridMessages:
@@ -93,16 +96,23 @@ class GridMessages:
             slanted[: len(rows), lane * skew : lane * skew + image.shape[1], lane] = rows
         return slanted.reshape(-1, LANES)
 
-    def forward(self) -> float:
-        """Returns a lower bound, if the messages are reweighted."""
-        bound = wave_pass(self.costs.pairwise, self.wave, self.transit, True, False) / self.costs.scale
-        return self.costs.offset + bound - 2 * float(np.finfo(self.costs.dtype).eps) * abs(bound)
+    def inward(self) -> None:
+        wave_pass(self.costs.pairwise, self.wave, self.transit, False, False)
 
-    def backward(self, labels: Labels | None = None) -> None:
-        """Also reads a labeling into `labels`, if given."""
-        wave_pass(self.costs.pairwise, self.wave, self.transit, False, labels is not None)
+    def outward(self, labels: Labels | None = None) -> float:
+        costs = self.costs
+        bound = wave_pass(costs.pairwise, self.wave, self.transit, True, labels is not None) / costs.scale
         if labels is not None:
             packing.unpack_labels(self.wave.labels, self.pixels.ravel(), labels)
+        return costs.offset + bound - 2 * float(np.finfo(costs.dtype).eps) * abs(bound)
+
+    def stored(self, offset: int) -> np.ndarray:
+        """[pixel, label] in bfloat16: what each pixel got along one offset in the last pass."""
+        n_labels, wave = self.costs.mrf.max_labels, self.wave
+        halves = wave.messages.astype(np.float32, copy=False).view(np.uint16).reshape(-1, LANES, 2)
+        out = np.empty((self.costs.mrf.n_nodes, n_labels), np.uint16)
+        packing.unpack_brief(halves, offset * n_labels, len(wave.lag) * n_labels, self.pixels, out)
+        return out
 
 
 def messages_for(mrf: MRF, reweighted: bool) -> GridMessages | GraphMessages:

@@ -42,12 +42,17 @@ class Scanlines:
     """`bands` is how many lines of a grid are minimised at once; 1 is the thesis's strict order."""
 
     def __init__(
-        self, mrf: MRF, rng: np.random.Generator, bands: int = LANES, costs: GridCosts | None = None
+        self,
+        mrf: MRF,
+        rng: np.random.Generator,
+        bands: int = LANES,
+        costs: GridCosts | None = None,
+        vector: bool = True,
     ) -> None:
         if checks.count(bands, "bands") > LANES:
             raise ValueError(f"bands must be from 1 to {LANES}, not {bands}")
         self.families: list[Bands] | list[PathLines]
-        if fits_bands(mrf, bands):
+        if vector and fits_bands(mrf, bands):
             costs = costs or GridCosts(mrf)
             self.families = [Bands(costs, columns, bands) for columns in (False, True)]
         elif mrf.lattice is not None:

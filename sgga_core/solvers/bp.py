@@ -15,7 +15,7 @@ def bp(mrf: MRF, labels: Labels, rng: Generator) -> Steps:
     messages = messages_for(mrf, reweighted=False)
     lowest, idle = np.inf, 0
     while idle < PATIENCE:
-        messages.forward()
-        messages.backward(labels)
+        messages.inward()
+        messages.outward(labels)
         standing = yield Step(labels)
         lowest, idle = min(lowest, standing.energy), 0 if standing.energy < lowest else idle + 1

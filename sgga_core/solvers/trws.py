@@ -16,8 +16,8 @@ def trws(mrf: MRF, labels: Labels, rng: Generator) -> Steps:
     messages, floor = messages_for(mrf, reweighted=True), mrf.constant + mrf.cheapest_costs.sum()
     last_gap, idle = np.inf, 0
     while idle < PATIENCE:
-        bound = messages.forward()
-        messages.backward(labels)
+        messages.inward()
+        bound = messages.outward(labels)
         standing = yield Step(labels, bound)
         gap, idle = standing.best_energy - bound, idle + 1
         if gap < last_gap - STALLED * abs(standing.best_energy - floor) - 1e-12 * abs(bound):

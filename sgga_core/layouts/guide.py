@@ -1,0 +1,38 @@
+"""TRW-S's messages joined to the scanlines, so that a dropped edge can contribute its message."""
+
+import numpy as np
+
+from sgga_core.layouts.bands import Bands
+from sgga_core.layouts.grid import GridCosts
+from sgga_core.layouts.messages import GraphMessages, GridMessages, fits_wave
+from sgga_core.layouts.scanlines import Scanlines, fits_bands
+from sgga_core.model import MRF
+
+
+class Guide:
+    """`hand_over` must follow each of the two passes whose messages are to guide the sweeps."""
+
+    def __init__(self, mrf: MRF, rng: np.random.Generator) -> None:
+        self.mrf, self.rng = mrf, rng
+        self.costs = GridCosts(mrf) if fits_wave(mrf) and fits_bands(mrf) else None
+        self.messages = GridMessages(self.costs, True) if self.costs else GraphMessages(mrf, True)
+        self._lines: Scanlines | None = None
+
+    def lines(self) -> Scanlines:
+        """Laid out at first use. Random paths are drawn anew, so that each use has other moves."""
+        if self._lines is None or self.mrf.lattice is None:
+            self._lines = Scanlines(self.mrf, self.rng, costs=self.costs, vector=self.costs is not None)
+            if isinstance(self.messages, GraphMessages):
+                for family in self._lines.families:
+                    family.guide = self.messages.messages
+        return self._lines
+
+    def hand_over(self, inward: bool) -> None:
+        """A grid keeps only the last pass's messages, and in another layout than its sweeps need."""
+        if isinstance(self.messages, GridMessages):
+            for offset in range(len(self.messages.costs.offsets)):
+                stored = self.messages.stored(offset)
+                for family in self.lines().families:
+                    if isinstance(family, Bands) and (offset, inward) in family.cross:
+                        family.set_guide(offset, inward, stored)
+                del stored  # before the next is made

@@ -1,0 +1,1 @@
+"""What only the thesis notebooks need: instances, budgets, the thesis's numbers, its claims, records."""

@@ -1,0 +1,63 @@
+"""The instance that a notebook runs on: the benchmark, its stand-in, or a small part of either."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sgga_core import datasets
+from sgga_core.datasets import Dataset
+from sgga_core.lab.output import Output
+from sgga_core.lab.standins import STAND_INS
+from sgga_core.model import MRF
+
+
+def load(name: str, out: Output) -> Dataset:
+    """The benchmark, or with a note its stand-in."""
+    try:
+        return datasets.load(name)
+    except datasets.MissingDataError as error:
+        stand_in = STAND_INS[name]()
+        print(error)
+        out.note(
+            f"{name} is not at hand, so the stand-in {stand_in.name} took its place. "
+            "Its results have their own file names and judge no claim of the thesis."
+        )
+        return stand_in
+
+
+def crop(whole: Dataset, size: int) -> Dataset:
+    """The central size x size pixels, with the edges among them. Its name says that it is a part."""
+    mrf = whole.mrf
+    window = tuple(slice(max(0, (side - size) // 2), (side + size) // 2) for side in mrf.shape)
+    nodes = np.arange(mrf.n_nodes).reshape(mrf.shape)[window]
+    renumbered = np.full(mrf.n_nodes, -1)
+    renumbered[nodes.ravel()] = np.arange(nodes.size)
+    edges = renumbered[mrf.edges]
+    inside = (edges >= 0).all(axis=1)
+    part = MRF(
+        mrf.unary[nodes.ravel()],
+        edges[inside],
+        [mrf.tables[t] for t in range(len(mrf.tables))],
+        mrf.weights[inside],
+        table_index=mrf.table_index[inside],
+        shape=nodes.shape,
+    )
+    return replace(
+        whole,
+        name=f"{whole.name}_crop",
+        title=f"{whole.title} (crop)",
+        mrf=part,
+        start=whole.start[window],
+        images={name: image[window] for name, image in whole.images.items()},
+        truth=None if whole.truth is None else whole.truth[window],
+        best_known=None,
+        lower_bound=None,
+    )
+
+
+def describe(*instances: Dataset) -> str:
+    return "; ".join(
+        f"{data.title}, {' × '.join(map(str, data.mrf.shape))} pixels, "
+        f"{data.mrf.max_labels} labels ({data.credit})"
+        for data in instances
+    )

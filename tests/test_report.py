@@ -1,0 +1,104 @@
+import time
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+
+from sgga_core.lab import report
+from sgga_core.lab.output import Output
+from sgga_core.lab.thesis.catalogue import NOTEBOOKS
+from sgga_core.lab.thesis.experiment import Experiment
+
+VENUS_FILES = {"fig_5_14_venus.png", "table_5_3_venus.csv"}
+
+
+def stereo(folder, subject="venus", sgga=3e6, quick=False, finish=True):
+    experiment = Experiment(Output(folder, quick), "stereo_venus", subject, "some data", subject != "venus")
+    experiment.figure("5.14", plt.figure(figsize=(1, 1)), "Disparities.")
+    rows = {
+        "instance": subject,
+        "method": ["sgga", "trws"],
+        "energy": [sgga, 4e6],
+        "budget": "9 sweeps",
+        "runs": 1,
+    }
+    experiment.table("5.3", pd.DataFrame(rows), "Energies.")
+    if finish:
+        experiment.finish()
+
+
+def venus_row(folder, since=0.0):
+    lines = report.write(folder, since).read_text(encoding="utf-8").splitlines()
+    row = next(line for line in lines if line.startswith("| It has the lowest energy on Venus"))
+    return [cell.strip() for cell in row.split("|")[3:5]]
+
+
+def test_the_catalogue_has_the_22_figures_and_6_tables(tmp_path):
+    names = report.missing(tmp_path)
+    assert len({name[:8] for name in names if name.startswith("fig_")}) == 22
+    assert len({name[:9] for name in names if name.startswith("table_")}) == 6
+    assert len(names) == sum(len(c.figures) + len(c.tables) for c in NOTEBOOKS.values())
+
+
+def test_an_empty_folder_has_no_verdict(tmp_path):
+    assert venus_row(tmp_path) == ["", "not run"]
+
+
+@pytest.mark.parametrize("sgga, expected", [(3e6, "reproduced"), (5e6, "not reproduced")])
+def test_the_verdict_follows_the_table(tmp_path, sgga, expected):
+    stereo(tmp_path, sgga=sgga)
+    assert venus_row(tmp_path) == [f"SGGA {sgga:,.0f}; best rival TRW-S, 4,000,000", expected]
+    text = (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert all(f"({name})" in text for name in VENUS_FILES)
+    assert "9 sweeps" in text and str(tmp_path) not in text
+    assert not VENUS_FILES & set(report.missing(tmp_path))
+
+
+def test_a_stand_in_judges_nothing(tmp_path):
+    stereo(tmp_path, "motorcycle")
+    assert venus_row(tmp_path) == ["", "not comparable (stand-in motorcycle)"]
+    assert not list(tmp_path.glob("*_venus.*"))
+    assert not [name for name in report.missing(tmp_path) if "5_14" in name]
+
+
+def test_a_quick_run_judges_nothing(tmp_path):
+    stereo(tmp_path, quick=True)
+    assert venus_row(tmp_path) == ["", "not comparable (quick run)"]
+
+
+def test_substitutes_leave_the_real_results_alone_and_mark_them_as_earlier(tmp_path):
+    stereo(tmp_path, sgga=5e6)
+    before = {name: (tmp_path / name).read_bytes() for name in VENUS_FILES}
+    stereo(tmp_path, "motorcycle")
+    with pytest.raises(ValueError, match="full-size results"):
+        stereo(tmp_path, quick=True)
+    assert before == {name: (tmp_path / name).read_bytes() for name in VENUS_FILES}
+    assert venus_row(tmp_path)[1] == "not reproduced (earlier run)"
+
+
+def test_old_files_do_not_count_as_written_by_this_run(tmp_path):
+    stereo(tmp_path)
+    later = time.time() + 1
+    assert venus_row(tmp_path, later)[1] == "reproduced (earlier run)"
+    assert set(report.missing(tmp_path, later)) >= VENUS_FILES
+
+
+def test_a_notebook_that_failed_halfway_has_no_verdict(tmp_path):
+    stereo(tmp_path)
+    stereo(tmp_path, sgga=5e6, finish=False)
+    assert venus_row(tmp_path) == ["", "not run"]
+    assert set(report.missing(tmp_path)) >= VENUS_FILES
+
+
+def test_a_deleted_figure_is_missing(tmp_path):
+    stereo(tmp_path)
+    (tmp_path / "fig_5_14_venus.png").unlink()
+    assert VENUS_FILES & set(report.missing(tmp_path)) == {"fig_5_14_venus.png"}
+    assert venus_row(tmp_path) == ["", "not run"]
+
+
+def test_a_damaged_record_is_named(tmp_path):
+    stereo(tmp_path)
+    (tmp_path / "records" / "stereo_venus.venus.json").write_text("{")
+    with pytest.raises(ValueError, match=r"stereo_venus\.venus\.json is damaged"):
+        report.write(tmp_path)

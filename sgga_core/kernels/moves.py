@@ -20,7 +20,7 @@ class Choice(NamedTuple):
 
 
 @inline
-def _entry(terms: Terms, edge: int, arc: int, own_label: int, other_label: int) -> float:
+def arc_cost(terms: Terms, edge: int, arc: int, own_label: int, other_label: int) -> float:
     """An edge's cost, as seen from the node that `arc` leaves."""
     table = np.uint32(terms.table_index[edge])
     row, column = (other_label, own_label) if arc & 1 else (own_label, other_label)
@@ -57,11 +57,11 @@ def build(
             other, arc = follow(links, link, node, 0)
             edge, q0, q1 = np.uint32(arc >> 1), zero[other], one[other]
             if q0 == q1:
-                excess += _entry(terms, edge, arc, p0, q0) - _entry(terms, edge, arc, p1, q0)
+                excess += arc_cost(terms, edge, arc, p0, q0) - arc_cost(terms, edge, arc, p1, q0)
                 residual[arc] = residual[np.uint32(arc ^ 1)] = 0
             elif other > node:
-                e00, e01 = _entry(terms, edge, 0, p0, q0), _entry(terms, edge, 0, p0, q1)
-                e10, e11 = _entry(terms, edge, 0, p1, q0), _entry(terms, edge, 0, p1, q1)
+                e00, e01 = arc_cost(terms, edge, 0, p0, q0), arc_cost(terms, edge, 0, p0, q1)
+                e10, e11 = arc_cost(terms, edge, 0, p1, q0), arc_cost(terms, edge, 0, p1, q1)
                 room = (e01 - e00) + (e10 - e11)
                 # Any split of the room between the two arcs gives the same energy.
                 forth = max(0.0, min(room, room / 2 - (flows[edge] if len(flows) else 0.0)))
@@ -100,8 +100,8 @@ def accept(
             other, arc = follow(links, link, node, 0)
             edge, other_new = np.uint32(arc >> 1), _chosen(state, choice, labels, other)
             if other > node or other_new == labels[other]:
-                before = _entry(terms, edge, arc, old, labels[other])
-                difference = before - _entry(terms, edge, arc, new, other_new)
+                before = arc_cost(terms, edge, arc, old, labels[other])
+                difference = before - arc_cost(terms, edge, arc, new, other_new)
                 gain, size = gain + difference, size + abs(difference)
     if not gain > ROUNDING * size:
         return 0.0

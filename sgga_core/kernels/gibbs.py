@@ -1,0 +1,105 @@
+"""Gibbs sampling, one node at a time. At temperature 0 it is ICM."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.jit import inline, kernel
+from sgga_core.kernels.maxflow import follow, links_of
+
+HOPELESS = 12  # temperatures above the cheapest label: a chance of 1 in 160,000 is taken as none
+STEPS = 256  # in one temperature: looking exp up, to 0.2%, is several times quicker than computing it
+ODDS = np.exp(-np.arange(HOPELESS * STEPS + 1) / STEPS).astype(np.float32)
+
+
+class Rows(NamedTuple):
+    """The tables as their edges' upper nodes read them (2t), and transposed for the lower nodes (2t + 1)."""
+
+    values: np.ndarray
+    start: np.ndarray
+    length: np.ndarray
+
+
+@inline
+def add_row(terms: Terms, rows: Rows, arc: int, other_label: int, costs: np.ndarray, size: int) -> None:
+    """Add an edge's costs to the labels of the node that `arc` leaves. Adjacent entries vectorise."""
+    edge = np.uint32(arc >> 1)
+    weight, table = terms.weights[edge], np.uint32(2 * terms.table_index[edge] + 1 - (arc & 1))
+    origin = np.uint64(rows.start[table] + other_label * rows.length[table])
+    for label in range(np.uint64(size)):
+        costs[label] += weight * rows.values[origin + label]
+
+
+@inline
+def least(costs: np.ndarray, size: int) -> float:
+    """The minimum, in four strands, since one would wait for each comparison."""
+    a = b = c = d = costs[0]
+    for at in range(0, size - 3, 4):
+        a, b = min(a, costs[np.uint64(at)]), min(b, costs[np.uint64(at + 1)])
+        c, d = min(c, costs[np.uint64(at + 2)]), min(d, costs[np.uint64(at + 3)])
+    for at in range(size & ~3, size):
+        a = min(a, costs[np.uint64(at)])
+    return min(min(a, b), min(c, d))
+
+
+@inline
+def _odds(excess: float, scale: float) -> float:
+    steps = excess * scale + 0.5
+    return ODDS[np.uint32(steps)] if steps < len(ODDS) else 0.0
+
+
+@kernel
+def gibbs_sweep(
+    terms: Terms,
+    links: Adjacency,
+    rows: Rows,
+    labels: np.ndarray,
+    temperature: float,
+    draws: np.ndarray,
+    unrest: np.ndarray,
+) -> int:
+    """Draw each node's label given its neighbours, using its uniform number in `draws`. Counts the changes.
+
+    unrest: bounds each node's chance of leaving its label, so that most draws need no costs at all.
+    It begins at 1, and holds while only this function changes the labels and the temperature does not rise.
+    """
+    width, scale, n_changes = terms.unary.shape[1], STEPS / temperature, 0
+    costs, rivals = np.empty(width), np.empty(width, np.uint32)
+    for node in range(len(labels)):
+        if draws[node] >= unrest[node]:
+            continue
+        size, own = terms.n_labels[node], labels[node]
+        for label in range(size):
+            costs[label] = terms.unary[node, label]
+        for link in links_of(links, node):
+            other, arc = follow(links, link, node, 0)
+            add_row(terms, rows, arc, labels[other], costs, size)
+        lowest = least(costs, size)
+        own_excess, costs[own], reach, count = costs[own] - lowest, np.inf, HOPELESS * temperature, 0
+        for label in range(size):
+            rivals[np.uint64(count)] = label
+            count += costs[label] - lowest <= reach
+        if temperature == 0:
+            unrest[node] = 0
+            if own_excess == 0:
+                continue
+            labels[node] = rivals[0]
+        else:
+            leave = 0.0
+            for at in range(count):  # the costs make way for the running sum of the rivals' odds
+                leave += _odds(costs[rivals[at]] - lowest, scale)
+                costs[at] = leave
+            total = leave + _odds(own_excess, scale)
+            mark = draws[node] * total
+            if mark >= leave:
+                unrest[node] = 1 if own_excess else leave / total  # cooling favours only the cheapest
+                continue
+            at = 0
+            while costs[at] <= mark:
+                at += 1
+            labels[node], unrest[node] = rivals[at], 1
+        n_changes += 1
+        for link in links_of(links, node):
+            unrest[np.uint32(links.neighbour[link])] = 1
+    return n_changes

@@ -1,0 +1,113 @@
+"""Random induced trees, and dynamic programming on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sgga_core.kernels.forms import Forms, min_convolve
+from sgga_core.kernels.gibbs import Rows, add_row, least
+from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.jit import kernel, subroutine
+from sgga_core.kernels.maxflow import follow, links_of
+from sgga_core.kernels.subgraph import ALL, is_kept
+
+Graph = tuple[Terms, Adjacency, Rows, Forms]
+Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, of shapes (n, L), (L,) and (3L,)
+
+
+class Forest(NamedTuple):
+    """Trees that cover the nodes. No edge joins two nodes of one tree but its own."""
+
+    nodes: np.ndarray  # tree after tree, each node after its parent
+    first: np.ndarray  # tree i is nodes[first[i]:first[i + 1]]
+    ascending: np.ndarray  # the same trees with their nodes sorted, which reads the model in order
+    place: np.ndarray  # (n,): where each node is in `nodes`
+    tree: np.ndarray  # (n,): each node's
+    parent: np.ndarray  # (n,): the place of each node's parent in `nodes`
+    arc: np.ndarray  # (n,): from each node to its parent
+
+
+@kernel
+def grow_forest(links: Adjacency, roots: np.ndarray, draws: np.ndarray, forest: Forest) -> int:
+    """Grow a tree from each root that is still free, as far as it goes. Returns the number of trees.
+
+    A tree examines its free neighbours in random order, and takes those that close no cycle.
+    """
+    n, filled, count = len(roots), 0, 0
+    # For a free node, `tree` is -2 - the last tree that touched it. `slot` is its place in `fringe`, or -1.
+    fringe, slot, tree = np.empty(n, np.uint32), np.empty(n, np.int32), forest.tree
+    for node in range(n):
+        tree[node] = -1
+    for root in roots:
+        if tree[root] >= 0:
+            continue
+        fringe[0], size, forest.first[count] = root, 1, filled
+        while size:
+            pick, size = np.uint32(draws[filled] * size), size - 1
+            node, last = fringe[pick], fringe[size]
+            fringe[pick], slot[last] = last, pick
+            forest.nodes[filled], forest.place[node], tree[node], filled = node, filled, count, filled + 1
+            for link in links_of(links, node):
+                other, arc = follow(links, link, node, 1)
+                if tree[other] >= 0:
+                    continue
+                if tree[other] != -2 - count:
+                    tree[other], forest.parent[other], forest.arc[other] = -2 - count, filled - 1, arc
+                    fringe[size], slot[other], size = other, size, size + 1
+                elif slot[other] >= 0:  # a second contact would close a cycle
+                    size -= 1
+                    last = fringe[size]
+                    fringe[slot[other]], slot[last] = last, slot[other]
+                    slot[other] = -1
+        count += 1
+    forest.first[count] = filled
+    for at in range(count):
+        fringe[at] = forest.first[at]
+    for node in range(n):
+        forest.ascending[fringe[tree[node]]] = node
+        fringe[tree[node]] += 1
+    return count
+
+
+@subroutine
+def _minimise_tree(
+    graph: Graph, forest: Forest, tree: int, subgraph: tuple[int, int], labels: np.ndarray, work: Work
+) -> None:
+    (terms, links, rows, forms), (key, threshold), (beliefs, message, scratch) = graph, subgraph, work
+    start, end = forest.first[tree], forest.first[tree + 1]
+    for at in range(start, end):
+        node = forest.ascending[at]
+        costs, size = beliefs[forest.place[node] - start], terms.n_labels[node]
+        for label in range(size):
+            costs[label] = terms.unary[node, label]
+        for link in links_of(links, node):
+            other, arc = follow(links, link, node, 0)
+            if forest.tree[other] != tree and is_kept(np.int64(arc >> 1), key, threshold):
+                add_row(terms, rows, arc, labels[other], costs, size)
+    for at in range(end - 1, start, -1):  # from the leaves to the root
+        node = forest.nodes[at]
+        edge, above = np.int64(forest.arc[node] >> 1), forest.parent[node]
+        min_convolve(terms, forms, edge, np.int64(node), beliefs[at - start], message, scratch)
+        costs, size = beliefs[above - start], terms.n_labels[forest.nodes[above]]
+        floor = least(message, size)
+        for label in range(size):
+            costs[label] += message[label] - floor
+    for at in range(start, end):
+        node = forest.nodes[at]
+        costs, size = beliefs[at - start], terms.n_labels[node]
+        if at > start:
+            add_row(terms, rows, forest.arc[node], labels[forest.nodes[forest.parent[node]]], costs, size)
+        lowest, best = least(costs, size), 0
+        if threshold < ALL or lowest < costs[labels[node]]:  # on the whole graph, move only to gain
+            while costs[best] > lowest:
+                best += 1
+            labels[node] = best
+
+
+@kernel
+def sweep_trees(
+    graph: Graph, forest: Forest, subgraph: tuple[int, int], labels: np.ndarray, work: Work
+) -> None:
+    """Minimise the trees one after another, each given the others' labels across the kept edges."""
+    for tree in range(len(forest.first) - 1):
+        _minimise_tree(graph, forest, tree, subgraph, labels, work)

@@ -1,0 +1,57 @@
+"""Stochastic Tree-based Graph Approximation: the thesis's Algorithm 2.
+
+The thesis minimises one random tree an iteration, and the nodes outside it wait. Here a sweep goes on
+growing trees among the remaining nodes, so that like a sweep of SGGA it visits every node once.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from sgga_core import checks
+from sgga_core.kernels.forms import recognise_forms
+from sgga_core.kernels.subgraph import draw
+from sgga_core.kernels.trees import Forest, grow_forest, sweep_trees
+from sgga_core.model import MRF, Labels
+from sgga_core.solvers.chain import table_rows
+from sgga_core.solvers.graduation import kept_shares
+from sgga_core.solvers.step import Step, Steps
+
+STALLED = 0.02  # the descent ends with an iteration that brings no more than this share of its gain
+
+
+def random_forest(mrf: MRF, rng: Generator) -> Forest:
+    n = mrf.n_nodes
+    nodes, ascending, place, parent, arc = np.empty((5, n), np.uint32)
+    forest = Forest(nodes, np.empty(n + 1, np.int64), ascending, place, np.empty(n, np.int32), parent, arc)
+    count = grow_forest(mrf.adjacency, np.roll(np.arange(n), -rng.integers(n)), rng.random(n), forest)
+    return forest._replace(first=forest.first[: count + 1])
+
+
+def random_tree(mrf: MRF, rng: Generator) -> np.ndarray:
+    """The nodes of one tree of Algorithm 2, which is the first of a sweep, in the order that they joined."""
+    forest = random_forest(mrf, rng)
+    return forest.nodes[: forest.first[1]].astype(np.int64)
+
+
+def stga(mrf: MRF, labels: Labels, rng: Generator, *, rho: float = 0.9, sweeps: int = 1) -> Steps:
+    """Minimise random trees exactly, keeping ever more of the edges between them, then descend with all.
+
+    sweeps: in each iteration. SGGA makes 4.
+    """
+    sweeps, width = checks.count(sweeps, "sweeps"), mrf.max_labels
+    graph = (mrf.terms, mrf.adjacency, table_rows(mrf), recognise_forms(mrf.terms))
+    work = (np.empty(mrf.unary.shape), np.empty(width), np.empty(3 * width))
+
+    def iteration(kept: float) -> Steps:
+        for _ in range(sweeps):
+            sweep_trees(graph, random_forest(mrf, rng), draw(kept, rng), labels, work)
+            yield Step(labels, partial=True)
+
+    for kept in kept_shares(rho):
+        yield from iteration(kept)
+        standing = yield Step(labels)
+    labels[:], energies = standing.best_labels, [standing.best_energy]
+    while len(energies) < 2 or energies[-2] - energies[-1] > STALLED * abs(energies[0] - energies[-1]):
+        yield from iteration(1)
+        standing = yield Step(labels)
+        energies.append(standing.energy)

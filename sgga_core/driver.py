@@ -20,10 +20,10 @@ from sgga_core.model import MRF, Labels
 from sgga_core.penalties import HUGE, soften
 from sgga_core.results import Result, State, Trace
 from sgga_core.solvers import METHODS
-from sgga_core.solvers.step import Standing, Steps
+from sgga_core.solvers.step import Standing, Steps, size_of
 
 DEFAULT_METHOD = "guided"
-GAP_TOLERANCE = 1e-6  # of the energy above the sum of the nodes' cheapest costs
+GAP_TOLERANCE = 1e-6  # of the energy's size
 PROGRESS_DELAY = 2.0  # seconds
 
 
@@ -96,7 +96,6 @@ class _Run:
         if options.get("rho") == 1 and iterations is None and time_limit is None:
             raise ValueError("with rho=1 the graph never densifies: give iterations or time_limit")
         self.rng = np.random.default_rng(checks.count(seed, "seed", least=0))
-        self.floor = mrf.constant + float(mrf.cheapest_costs.sum())
         self.best = mrf.cheapest_labels().ravel() if init is None else mrf.flat_labels(init, "init")
         self.best_energy = _energy(mrf, self.best)
         self.bound: float | None = None
@@ -151,7 +150,7 @@ class _Run:
         self.iteration += 1
         bound, seconds, shape = self._lower_bound(), self.clock.seconds, self.mrf.shape
         self.rows.append((seconds, current, self.best_energy, np.nan if bound is None else bound))
-        slack = GAP_TOLERANCE * abs(self.best_energy - self.floor) + 1e-14 * abs(self.best_energy)
+        slack = GAP_TOLERANCE * size_of(self.best_energy, self.mrf)
         if bound is not None and self.best_energy - bound <= slack < np.inf:
             self.stopped = "optimal"
         elif self.iteration >= self.limit:

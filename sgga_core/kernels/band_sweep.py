@@ -11,7 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel, subroutine
-from sgga_core.kernels.lane_forms import Edge, Pairwise, add_fixed_end, cheapest_label, lane_convolve
+from sgga_core.kernels.lane_forms import (
+    Edge,
+    Pairwise,
+    add_fixed_end,
+    cheapest_label,
+    lane_convolve,
+    shared_table,
+    table_entry,
+)
 from sgga_core.kernels.lanes import (
     LANES,
     differ,
@@ -132,10 +140,12 @@ def _minimise_ladders(pairwise: Pairwise, lines: Lines, scratch: Scratch, step: 
         if position < lines.length - MARGIN:
             _condition(pairwise, lines, step, at, node)
         near, far = at - LANES + lines.near, at - 2 * LANES + lines.far
+        near_table, far_table = load(lines.tables, near), load(lines.tables, far)
+        near_shared, far_shared = shared_table(near_table), shared_table(far_table)
         for c in range(size):
             own = load(node, c * LANES) - floor if position < lines.length - MARGIN else zero - floor
             for a in range(size):
-                skip = gather(pairwise.tables, a * size + c, load(lines.tables, far))
+                skip = table_entry(pairwise, far_table, far_shared, a * size + c)
                 store(skips, a * LANES, load(lines.weights, far) * skip)
             for b in range(size):
                 best = splat(node, np.inf)
@@ -143,8 +153,8 @@ def _minimise_ladders(pairwise: Pairwise, lines: Lines, scratch: Scratch, step: 
                     best = minimum(
                         best, load(cumulative, before + (a * size + b) * LANES) + load(skips, a * LANES)
                     )
-                link = load(lines.weights, near) * gather(
-                    pairwise.tables, b * size + c, load(lines.tables, near)
+                link = load(lines.weights, near) * table_entry(
+                    pairwise, near_table, near_shared, b * size + c
                 )
                 store(cumulative, position * row + (b * size + c) * LANES, best + link + own)
                 lowest = minimum(lowest, best + link + own)

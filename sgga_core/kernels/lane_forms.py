@@ -12,6 +12,7 @@ from sgga_core.kernels.jit import inline, subroutine
 from sgga_core.kernels.lanes import (
     LANES,
     differ,
+    first_lane,
     gather,
     if_less,
     load,
@@ -22,6 +23,7 @@ from sgga_core.kernels.lanes import (
     zeros,
 )
 
+FEW_LABELS = 4  # up to here, choosing among a table's columns beats gathering its entries
 VECTOR_WINDOW = 48  # beyond this reach, 16 scalar lower envelopes beat trying every distance
 
 
@@ -71,6 +73,20 @@ def cheapest_label(costs: np.ndarray, at: int, n_labels: int) -> tuple[Any, Any]
 
 
 @inline
+def shared_table(table: Any) -> int:
+    """The table that all 16 edges use, or -1 if they differ."""
+    first = first_lane(table)
+    return -1 if differ(table, splat(table, first)) else int(first)
+
+
+@inline
+def table_entry(pairwise: Pairwise, table: Any, shared: int, entry: int) -> Any:
+    if shared >= 0:
+        return splat(table, pairwise.tables[np.uint64(shared + entry)])
+    return gather(pairwise.tables, entry, table)
+
+
+@inline
 def add_fixed_end(
     pairwise: Pairwise,
     weight: Any,
@@ -94,10 +110,18 @@ def add_fixed_end(
             gap = gap + 1
     else:
         own, other = (n_labels, 1) if is_lower else (1, n_labels)
-        entries = table + fixed * other
+        shared = shared_table(table) if n_labels <= FEW_LABELS else -1
         for label in range(n_labels):
-            cost = weight * gather(pairwise.tables, label * own, entries)
-            store(out, label * LANES, load(costs, at + label * LANES) + cost)
+            if shared < 0:
+                cost = gather(pairwise.tables, label * own, table + fixed * other)
+            else:
+                cost = table_entry(pairwise, table, shared, label * own)
+                for b in range(1, FEW_LABELS):
+                    if b < n_labels:
+                        cost = if_less(
+                            fixed, b, cost, table_entry(pairwise, table, shared, label * own + b * other)
+                        )
+            store(out, label * LANES, load(costs, at + label * LANES) + weight * cost)
 
 
 @inline
@@ -159,17 +183,12 @@ def _convolve_slowly(
     n_labels, reach, weight = pairwise.n_labels, pairwise.reach, load(edge.weights, edge.slot)
     if pairwise.power == 0:
         own, other = (n_labels, 1) if edge.from_lower else (1, n_labels)
-        table, first = load(edge.tables, edge.slot), int(edge.tables[edge.slot])
-        shared = not differ(table, splat(table, first))
+        table = load(edge.tables, edge.slot)
+        shared = shared_table(table)
         for b in range(n_labels):
             best = splat(out, np.inf)
             for a in range(n_labels):
-                entry = a * own + b * other
-                cost = (
-                    splat(out, pairwise.tables[np.uint64(first + entry)])
-                    if shared
-                    else gather(pairwise.tables, entry, table)
-                )
+                cost = table_entry(pairwise, table, shared, a * own + b * other)
                 best = minimum(best, load(padded, at + a * LANES) + weight * cost)
             store(out, to + b * LANES, best)
     elif reach:

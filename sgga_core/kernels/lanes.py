@@ -139,6 +139,11 @@ def lane_numbers(_: Any, like: Any) -> Any:
 
 
 @intrinsic
+def first_lane(_: Any, a: Any) -> Any:
+    return a.dtype(a), lambda context, builder, _, args: builder.extract_element(args[0], _INT(0))
+
+
+@intrinsic
 def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """Lane by lane, `then` if a < b, else `otherwise`. All but `a` may be numbers."""
 

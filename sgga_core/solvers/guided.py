@@ -19,7 +19,7 @@ from sgga_core.model import MRF, Labels
 from sgga_core.solvers.expansion import expansion
 from sgga_core.solvers.fusion import Fusion
 from sgga_core.solvers.graduation import kept_shares
-from sgga_core.solvers.step import Standing, Step, Steps
+from sgga_core.solvers.step import Standing, Step, Steps, size_of
 
 PARTS = ("guidance", "regions", "merging", "restarts", "cuts")
 ROUNDS = ((10, 8), (20, 16), (40, 16), (80, 32))  # (message iterations, guided sweeps); the last repeats
@@ -41,30 +41,30 @@ def guided(
 ) -> Steps:
     """Stop when the gap closes or progress ends.
 
-    tolerance: without a time limit, a large model also stops once the gap is this share of the energy,
-        counted from the sum of the nodes' cheapest costs.
+    tolerance: without a time limit, a large model also stops once the gap is this share of the energy.
     without: the PARTS to leave out, to see what each gives.
     """
     checks.number(tolerance, "tolerance")
     if not set(without) <= set(PARTS):
         raise ValueError(f"without must list some of {PARTS}, not {without!r}")
-    search, floor = _Search(mrf, labels, rng, without), mrf.constant + mrf.cheapest_costs.sum()
+    search = _Search(mrf, labels, rng, without)
     yield from search.decode(hand_over=False)  # enough for a tree
-    last_gap, slow_rounds, idle = np.inf, 0, 0
+    last_energy, last_gap, slow_rounds, idle = np.inf, np.inf, 0, 0
     for n_iterations, n_sweeps in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
         standing = yield from search.guided_round(n_iterations, n_sweeps)
-        size, small = standing.best_energy - floor, search.effort < SMALL_EFFORT
-        gap, timed = standing.best_energy - search.bound, standing.seconds_left < np.inf
+        size, gap = size_of(standing.best_energy, mrf), standing.best_energy - search.bound
+        small, timed = search.effort < SMALL_EFFORT, standing.seconds_left < np.inf
         if gap <= tolerance * size and not (small or timed):
             return
         if gap > SLOW * last_gap and (small or gap > tolerance * size or idle):
             slow_rounds += 1
             standing = yield from search.do_without_messages(slow_rounds)
-            gap = standing.best_energy - search.bound
-        idle = 0 if last_gap - gap > max(0.02 * gap, 1e-6 * size) else idle + 1
+        energy, gap = standing.best_energy, standing.best_energy - search.bound
+        least_gain = (1e-6 if small or timed else 0.1 * tolerance) * size
+        progressed = last_energy - energy > least_gain or last_gap - gap > max(0.02 * gap, least_gain)
+        last_energy, last_gap, idle = energy, min(gap, last_gap), 0 if progressed else idle + 1
         if idle >= (SMALL_PATIENCE if small or timed else PATIENCE):
             return
-        last_gap = min(gap, last_gap)
 
 
 class _Search:

@@ -9,7 +9,7 @@ the trace and the limits are the driver's.
 from collections.abc import Generator
 from typing import NamedTuple
 
-from sgga_core.model import Labels
+from sgga_core.model import MRF, Labels
 
 
 class Step(NamedTuple):
@@ -29,3 +29,12 @@ class Standing(NamedTuple):
 
 
 Steps = Generator[Step, Standing, None]
+
+
+def size_of(energy: float, mrf: MRF) -> float:
+    """What tolerances are shares of: the energy, or its part above the nodes' cheapest costs if that is less.
+
+    So a large constant does not make a gap look small. The last term allows for rounding.
+    """
+    floor = mrf.constant + float(mrf.cheapest_costs.sum())
+    return min(abs(energy), abs(energy - floor)) + 1e-7 * (abs(energy) + abs(floor))

@@ -1,10 +1,138 @@
 """The `sgga` command."""
 
+import json
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
 import click
 
+from sgga_core import driver, formats
+from sgga_core.formats import labelings
+from sgga_core.formats.arrays import ENTRIES
 from sgga_core.lab.commands import COMMANDS
+from sgga_core.results import Result
+from sgga_core.solvers import METHODS
+
+INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
 
-@click.group(commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except click.exceptions.NoArgsIsHelpError:
+        raise
+    except click.UsageError as error:
+        raise click.UsageError(error.format_message()) from None  # without its context it prints no usage
+    except BrokenPipeError:
+        raise  # click ends quietly
+    except OSError as error:
+        named = error.filename and error.strerror
+        raise click.ClickException(f"{error.filename}: {error.strerror}" if named else str(error)) from None
+    except (ValueError, MemoryError) as error:
+        raise click.ClickException(str(error) or "out of memory") from None
+
+
+class _Group(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _one_line_errors():
+            return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _one_line_errors():
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Group, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
 def main() -> None:
     """Minimise the energy of a pairwise MRF, and reproduce the SGGA thesis."""
+
+
+_PATH = click.Path(path_type=Path)
+_group = click.option("--group", help="Which model, if an HDF5 file holds several.")
+_entries = click.option(
+    "--entries",
+    type=click.Choice(ENTRIES),
+    help="What the file's numbers are, if not what its extension implies.",
+)
+
+
+@main.command()
+@click.argument("model", type=_PATH)
+@click.option(
+    "-m", "--method", type=click.Choice(list(METHODS)), default=driver.DEFAULT_METHOD, show_default=True
+)
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@click.option("-t", "--time-limit", type=click.FloatRange(0), help="Seconds for solving, without loading.")
+@click.option("--iterations", type=click.IntRange(0), help="Stop after this many.")
+@click.option("-o", "--output", type=_PATH, help="Write the labels as .npy, .png or UAI .MPE.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
+@click.option("--transpose", is_flag=True, help="Transpose .npy and .png: the grid is numbered by columns.")
+@_group
+@_entries
+def solve(
+    model: Path,
+    output: Path | None,
+    as_json: bool,
+    transpose: bool,
+    group: str | None,
+    entries: str | None,
+    **settings: Any,
+) -> None:
+    """Minimise the energy of MODEL, an OpenGM (.h5) or UAI (.uai, .LG) file."""
+    mrf = formats.load(model, group=group, entries=entries)
+    if output:
+        labelings.check_target(output, mrf.shape)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*no labeling of finite energy")  # an error here, below
+        result = driver.solve(mrf, **settings)
+    click.echo(_as_json(result) if as_json else _as_text(result))
+    if not result.feasible:
+        raise click.ClickException(f"{result.method} found no labeling of finite energy")
+    if output:
+        upright = transpose and output.suffix.lower() != ".mpe"  # a solution follows the file's numbering
+        labelings.write(result.labels.T if upright else result.labels, mrf.max_labels, output)
+    if result.stopped == "interrupted":
+        raise click.exceptions.Exit(INTERRUPTED)
+
+
+@main.command()
+@click.argument("source", type=_PATH)
+@click.argument("target", type=_PATH)
+@click.option("--flat", is_flag=True, help="Drop a shape that UAI cannot keep.")
+@click.option("--transpose", is_flag=True, help="Renumber a grid that is numbered by columns.")
+@_group
+@_entries
+def convert(source: Path, target: Path, flat: bool, **options: Any) -> None:
+    """Write the model in SOURCE to TARGET, in the format that TARGET's extension names."""
+    if target.exists() and target.samefile(source):
+        raise ValueError(f"{target} is the source itself; choose another name")
+    mrf = formats.load(source, **options)
+    formats.save(mrf.reshaped([mrf.n_nodes]) if flat else mrf, target)
+    click.echo(f"wrote {target}: {mrf.n_nodes:,} nodes, {mrf.n_edges:,} edges")
+
+
+def _as_json(result: Result) -> str:
+    """JSON has no infinity, so that becomes null."""
+    names = ("energy", "lower_bound", "gap", "feasible", "method", "stopped", "iterations", "seconds")
+    fields = {name: getattr(result, name) for name in names}
+    return json.dumps(
+        {name: None if value in (math.inf, -math.inf) else value for name, value in fields.items()}
+    )
+
+
+def _as_text(result: Result) -> str:
+    bound, gap = f"none from {result.method}", "unknown"
+    if result.lower_bound is not None and result.gap is not None:
+        share = f" ({result.gap / abs(result.energy):.4%})" if result.feasible and result.energy else ""
+        bound, gap = f"{result.lower_bound:.12g}", f"{result.gap:.6g}{share}"
+    return (
+        f"energy       {result.energy:.12g}\n"
+        f"lower bound  {bound}\n"
+        f"gap          {gap}\n"
+        f"stopped      {result.stopped} ({result.method}, {result.seconds:.2f} s)"
+    )

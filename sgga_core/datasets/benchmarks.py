@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sgga_core import problems
+from sgga_core import formats, problems
 from sgga_core.datasets import files
 from sgga_core.datasets.dataset import Dataset
 from sgga_core.images import read_image
@@ -111,6 +111,13 @@ def snail() -> Dataset:
 def clownfish() -> Dataset:
     """The thesis's segmentation instance. We know no address or checksum for it: the user supplies it."""
     name = "clownfish-small.h5"
-    raise files.missing(
-        f"{name} is not at hand", [f"{name} from color-seg-n.zip of the {OPENGM}, the 4-connected one"]
-    )
+    path = next((folder / name for folder in files.folders() if (folder / name).is_file()), None)
+    if path is None:
+        source = f"{name}, the 4-connected one, from color-seg-n.zip of the {OPENGM}"
+        raise files.missing(f"{name} is not at hand", [source])
+    mrf = formats.load(path)
+    if mrf.shape == (360, 240):  # numbered column by column, like the benchmark's other grids
+        mrf = formats.load(path, transpose=True)
+    if (*mrf.shape, mrf.max_labels) != (240, 360, 12) or mrf.n_edges != 240 * 359 + 239 * 360:
+        raise ValueError(f"{path} holds {mrf}; the clownfish is a 4-connected 240 x 360 grid with 12 labels")
+    return Dataset("clownfish", "Clownfish", mrf, mrf.cheapest_labels(), credit=OPENGM)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import nbformat
 from sphinx.application import Sphinx
+from sphinx.util.console import nocolor
 from sphinx.util.docutils import docutils_namespace
 
 from sgga_core import resources
@@ -34,9 +35,14 @@ _SETTINGS = {
     "html_use_index": False,
 }
 _STYLE = """
+@media (min-width: 82em) { .content { width: 58em; } .toc-drawer { display: none; } }
+.cell_input pre { white-space: pre-wrap; }
 .cell_output { overflow-x: auto; }
 .cell_output img { background: white; }
-.cell_output table { font-size: 0.8em; }
+.cell_output table { border: none; border-collapse: collapse; font-size: 0.8em; }
+.cell_output :is(th, td) { border: none; padding: 0.25em 0.7em; text-align: right; }
+.cell_output tr { border-bottom: 1px solid var(--color-background-border); }
+table.docutils { font-size: 0.9em; }
 .sgga-still { color: var(--color-foreground-secondary); font-size: 0.85em; }
 .sgga-note { border-left: 3px solid #E69F00; padding-left: 0.7em; }
 """
@@ -45,6 +51,7 @@ _REDIRECT = f'<!doctype html><meta http-equiv="refresh" content="0; url={_INDEX}
 
 def build(results: Output, site: Path) -> Path:
     """Write the site and return its first page."""
+    nocolor()
     site = site.resolve()
     title = "SGGA (quick run, small inputs)" if results.quick else "SGGA"
     with tempfile.TemporaryDirectory() as scratch, docutils_namespace():
@@ -60,7 +67,9 @@ def build(results: Output, site: Path) -> Path:
 def _gather(results: Output, source: Output) -> None:
     """Lay the pages out as in the repository, so that the links between them hold."""
     shutil.copytree(resources.NOTEBOOKS.with_name("docs"), source.folder / "docs")
-    shutil.copytree(results.folder, source.folder / "figures", ignore=shutil.ignore_patterns("executed"))
+    for pattern in ("README.md", "*.png", "*.csv"):
+        for path in results.folder.glob(pattern):
+            source.write(f"figures/{path.name}", path.read_bytes())
     for notebook in suite.everything():
         page = _for_reading(notebook.executed(results.folder))
         if not notebook.part:

@@ -89,6 +89,11 @@ class Execution:
                 execution.kernel = self
                 await super().start_kernel(**options, env=execution.environment, cwd=str(cwd))
 
+            async def shutdown_kernel(self, **_: Any) -> None:  # type: ignore[override]
+                # The inherited method interrupts first, which now and then prints a false error.
+                await self.request_shutdown()
+                await self.finish_shutdown()
+
         def on_cell_start(cell: NotebookNode, **_: object) -> None:
             if self.stopped:
                 raise DeadKernelError

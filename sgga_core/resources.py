@@ -1,14 +1,9 @@
-"""Find the project's `data`, `notebooks` and `docs` folders: inside an installed wheel, or in a checkout."""
+"""Find the project's `data` and `notebooks` folders: inside an installed wheel, or in a checkout."""
 
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parent
 
-
-def folder(name: str) -> Path:
-    bundled = _PACKAGE / "_bundled"
-    return (bundled if bundled.is_dir() else _PACKAGE.parent) / name
-
-
-DATA = folder("data")
-NOTEBOOKS = folder("notebooks")
+DATA = _ROOT / "data"
+NOTEBOOKS = _ROOT / "notebooks"

@@ -72,9 +72,7 @@ def test_an_unknown_name_lists_the_known_ones():
 
 def test_there_are_17_different_drawings_in_the_thesis_sets():
     assert [len(names) for names in sg.datasets.DRAWING_SETS.values()] == [5, 6, 6]
-    images = [
-        sg.read_image(resources.folder("data") / "deconvolution" / f"{n}.png") for n in sg.datasets.DRAWINGS
-    ]
+    images = [sg.read_image(resources.DATA / "deconvolution" / f"{n}.png") for n in sg.datasets.DRAWINGS]
     assert len({image.tobytes() for image in images}) == 17
     for image in images:
         assert image.shape == (224, 224)

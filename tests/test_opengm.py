@@ -286,3 +286,11 @@ def test_the_clownfish_comes_from_sgga_data(tmp_path, monkeypatch):
     sg.save(by_columns.reshaped([86400]), tmp_path / "clownfish-small.h5")
     data = sg.datasets.load("clownfish")
     assert data.mrf.energy(data.start) == by_columns.energy(data.start.T)
+
+
+@pytest.mark.parametrize("name", PAIRWISE)
+def test_the_default_method_reaches_the_recorded_optimum(name):
+    (mrf, as_energy), facts = load_recorded(name), RECORDED[name]
+    assert sg.solve(mrf).energy == pytest.approx(
+        as_energy(facts["optimum"]["energy"]), rel=facts.get("rtol", 1e-11)
+    )

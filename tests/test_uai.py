@@ -1,3 +1,4 @@
+import functools
 import gzip
 import itertools
 import json
@@ -26,6 +27,7 @@ def load(tmp_path):
     return load
 
 
+@functools.cache
 def public_model(name):
     """SGGA_UAI_MODELS names a folder with these models and their energies in expected.json."""
     folder = Path(os.environ.get("SGGA_UAI_MODELS", ""))
@@ -156,3 +158,11 @@ def test_an_archive_is_not_unpacked_past_the_limit(load, monkeypatch):
     monkeypatch.setattr(limits, "TEXT_BYTES", 10**6)
     with pytest.raises(ValueError, match="characters is over the limit"):
         load(gzip.compress(b"MARKOV" + b" " * 10**7, 1), "model.uai.gz")
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_the_default_method_comes_close_to_the_proven_optimum(name):
+    mrf, facts = public_model(name)
+    optimum, result = facts["optimum"]["energy"], sg.solve(mrf)
+    assert result.lower_bound - 1e-6 <= optimum
+    assert result.energy <= optimum + max(0.02 * abs(optimum), 1)

@@ -38,7 +38,7 @@ def blurred(
     if name not in DRAWINGS:
         raise ValueError(f"unknown drawing {name!r}; choose from {', '.join(DRAWINGS)}")
     noise = checks.number(noise, "noise")
-    original = read_image(resources.folder("data") / "deconvolution" / f"{name}.png")
+    original = read_image(resources.DATA / "deconvolution" / f"{name}.png")
     if size is not None:
         picks = ((np.arange(checks.count(size, "size")) + 0.5) * len(original) / size).astype(int)
         original = original[np.ix_(picks, picks)]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sgga_core import resources
 
-REGISTRY = resources.folder("data") / "registry.tsv"
+REGISTRY = resources.DATA / "registry.tsv"
 TIMEOUT = 15  # seconds of silence before a download is given up
 
 

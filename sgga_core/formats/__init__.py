@@ -86,7 +86,7 @@ def _format_of(path: Path) -> tuple[str, Callable[..., TextIO] | None]:
     entries = _ENTRIES_OF.get((Path(path.stem) if packer else path).suffix.lower())
     if entries is None or (packer and entries == "costs"):
         raise ValueError(
-            f"{path}: unknown extension; expected .h5 or .hdf5, or .uai or .LG, plain or with .gz, .bz2 or .xz"
+            f"{path}: unknown extension; expected .h5, .hdf5, .uai or .LG (the last two also .gz, .bz2, .xz)"
         )
     return entries, None if entries == "costs" else packer or open
 

@@ -1,6 +1,8 @@
 """Whole-array steps that the readers and writers share: a file can hold millions of factors."""
 
+from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -37,19 +39,20 @@ def records(numbers: np.ndarray, count: int, lead: int, what: str) -> tuple[np.n
 
     Returns where each starts, its last d numbers as (count, 2) padded with -1, and where the walk ends.
     """
-    view, position = numbers.data, lead
-    at = np.empty(min(count, len(numbers)), np.int64)
-    found = at.data
-    for record in range(count):
-        order = view[position] if position < len(view) else 0
-        if not 0 <= order <= 2:
-            raise ValueError(
-                f"{what} {record} has order {order}; only orders 0 to 2 (pairwise) are supported"
-            )
-        if position + order >= len(view):
-            raise ValueError(f"truncated: {what} {record} of {count:,} is incomplete")
-        found[record] = position
-        position += lead + 1 + order
+    view, position, fixed, found = numbers.data, lead, lead + 1, array("q")
+    with suppress(IndexError):  # an early end is reported below
+        for _ in range(count):
+            order = view[position]
+            found.append(position)
+            position += fixed + order
+            if not 0 <= order <= 2:
+                raise ValueError(
+                    f"{what} {len(found) - 1} has order {order}; only orders 0 to 2 (pairwise) are supported"
+                )
+    overrun = position - lead > len(numbers)
+    if overrun or len(found) < count:
+        raise ValueError(f"truncated: {what} {len(found) - overrun} of {count:,} is incomplete")
+    at = np.frombuffer(found, np.int64)
     present = numbers[at, None] > np.arange(2)
     tails = np.where(present, numbers.take(at[:, None] + (1, 2), mode="clip"), -1)
     if (bad := present & (tails < 0)).any():

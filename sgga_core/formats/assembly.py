@@ -87,7 +87,7 @@ class Assembly:
 
     def finish(self, shape: Sequence[int] | None = None) -> MRF:
         """The model. Without a shape, edges that fill a grid give it that grid's."""
-        edges, weights, index = map(np.concatenate, (self.edges, self.weights, self.index))
+        edges, weights, index = (np.concatenate(part) for part in (self.edges, self.weights, self.index))
         pool = TablePool.from_flat(np.concatenate(self.values), np.concatenate(self.shapes))
         # Factors on one pair are summed into a new table, unless they share theirs.
         pair = edges.min(axis=1) * len(self.n_labels) + edges.max(axis=1)

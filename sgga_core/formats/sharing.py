@@ -11,10 +11,10 @@ BLOCK = 2**16  # entries handled at once, which keeps the temporaries in cache
 
 
 class Shared(NamedTuple):
-    """Table k equals offsets[k] + weights[k] * tables[index[k]]."""
+    """Table k equals offsets[k] + weights[k] * tables[table_index[k]]."""
 
     tables: np.ndarray
-    index: np.ndarray
+    table_index: np.ndarray
     weights: np.ndarray
     offsets: np.ndarray
 

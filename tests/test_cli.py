@@ -1,0 +1,120 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+
+import sgga_core as sg
+from sgga_core.cli import main
+
+FOLDER = Path(__file__).parent / "opengm"
+EXAMPLE, GRID = FOLDER / "00_worked_example.h5", FOLDER / "02_grid4_rowmajor_potts.h5"
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def test_solve_prints_energy_bound_and_gap():
+    result = run("solve", EXAMPLE, "--method", "trws", "--seed", 3, "--time-limit", 60)
+    assert result.exit_code == 0
+    values = {line[:13].strip(): line[13:].split()[0] for line in result.stdout.splitlines()}
+    assert [float(values[name]) for name in ("energy", "lower bound", "gap")] == pytest.approx(
+        [10.5, 10.5, 0], abs=1e-4
+    )
+
+
+def test_json_without_a_bound():
+    report = json.loads(run("solve", EXAMPLE, "-m", "sgga", "--json").stdout)
+    assert (report["energy"], report["lower_bound"], report["method"]) == (10.5, None, "sgga")
+
+
+def test_every_output_holds_the_same_labels():
+    for name in ("a.NPY", "a.png", "a.MPE"):
+        energy = json.loads(run("solve", GRID, "-o", name, "--json").stdout)["energy"]
+    labels = np.load("a.NPY")
+    assert labels.shape == (3, 4) and sg.load(GRID).energy(labels) == energy
+    with Image.open("a.png") as image:
+        assert np.array_equal(image, labels)
+    assert np.array_equal(sg.read_image("a.png"), np.array([0, 128, 255])[labels])
+    assert Path("a.MPE").read_text().split() == ["MPE", "12", *map(str, labels.flat)]
+    for name in ("b.npy", "b.MPE"):
+        run("solve", GRID, "-o", name, "--transpose")
+    assert np.array_equal(np.load("b.npy"), labels.T)
+    assert Path("b.MPE").read_text() == Path("a.MPE").read_text()
+
+
+def test_a_png_holds_labels_above_255():
+    sg.save(sg.MRF.grid(-np.eye(300)[[[0, 299]]], sg.potts(300, 0)), "model.h5")
+    run("solve", "model.h5", "--iterations", 0, "-o", "a.png")
+    with Image.open("a.png") as image:
+        assert np.asarray(image).tolist() == [[0, 299]]
+
+
+def test_no_finite_labeling_is_said_and_the_json_stays_valid():
+    sg.save(sg.MRF(np.zeros((3, 2)), [(0, 1), (1, 2), (0, 2)], [[np.inf, 0], [0, np.inf]]), "model.uai")
+    result = run("solve", "model.uai", "--json", "-o", "a.npy")
+    assert result.exit_code == 1 and "no labeling of finite energy" in result.stderr
+    assert json.loads(result.stdout, parse_constant=pytest.fail)["energy"] is None
+    assert not Path("a.npy").exists()
+
+
+def test_convert_through_every_format():
+    names = [EXAMPLE, "a.uai", "b.LG.gz", "c.h5"]
+    for source, target in zip(names, names[1:], strict=False):
+        assert run("convert", source, target).exit_code == 0
+    assert sg.load("c.h5").energy([1, 2]) == pytest.approx(30.5)
+
+
+def test_convert_drops_a_shape_only_when_asked():
+    sg.save(sg.MRF.grid(np.zeros((1, 3, 2)), sg.potts(2)), "row.h5")
+    assert "--flat" in run("convert", "row.h5", "row.uai").stderr
+    assert run("convert", "row.h5", "row.uai", "--flat").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["solve"], "Missing argument"),
+        (["slove"], "No such command"),
+        (["--verbose"], "No such option"),
+        (["solve", "absent.h5"], "absent.h5: No such file"),
+        (["solve", FOLDER / "expected.json"], "unknown extension"),
+        (["solve", FOLDER / "11_third_order.h5"], "order 3"),
+        (["solve", EXAMPLE, "--method", "magic"], "'sgga'"),
+        (["solve", EXAMPLE, "--seed", "-1"], "--seed"),
+        (["solve", EXAMPLE, "--time-limit", "nan"], "time_limit"),
+        (["solve", EXAMPLE, "--group", "x"], "no model in the group"),
+        (["solve", EXAMPLE, "-o", "a.txt"], ".npy, .png or .MPE"),
+        (["solve", EXAMPLE, "-o", "a.png"], "not a grid"),
+        (["solve", EXAMPLE, "-o", "absent/a.npy"], "no folder"),
+        (["convert", EXAMPLE, "a.txt"], "unknown extension"),
+        (["convert", EXAMPLE, EXAMPLE], "the source itself"),
+    ],
+)
+def test_a_mistake_gives_one_line(arguments, cause):
+    result = run(*arguments)
+    assert result.exit_code != 0 and result.stdout == ""
+    assert len(result.stderr.splitlines()) == 1 and cause in result.stderr
+    assert not list(Path().iterdir())
+
+
+def test_the_real_ring_from_the_command_line(request):
+    path = (
+        request.config.invocation_params.dir / os.environ.get("SGGA_DATA", "") / "triplepoint4-plain-ring.h5"
+    )
+    if not path.is_file():
+        pytest.skip(f"{path.name} is not in SGGA_DATA")
+    command = [sys.executable, "-m", "sgga_core", "solve", path, "--json"]
+    output = subprocess.run(command, cwd=FOLDER.parents[1], capture_output=True, check=True).stdout
+    assert round(json.loads(output)["energy"], 3) == 484.591

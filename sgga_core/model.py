@@ -84,7 +84,7 @@ class MRF:
     def from_probabilities(
         cls, probabilities: ArrayLike, pairwise: ArrayLike, edges: ArrayLike | None = None, **options: Any
     ) -> Self:
-        """unary = -log(probabilities): (H, W, L) for a grid, or (n, L) with `edges`. `pairwise` holds costs."""
+        """unary = -log(probabilities): (H, W, L), or (n, L) with `edges`. `pairwise` holds costs."""
         values = checks.real_array(probabilities, "probabilities")
         if (bad := ~(np.isfinite(values) & (values >= 0))).any():
             raise ValueError(f"probabilities holds {values[bad][0]} at {checks.position(bad)}")
@@ -139,7 +139,7 @@ class MRF:
         return self._replace(shape=self._checked_shape(shape))
 
     def with_costs(self, unary: np.ndarray, weights: np.ndarray, values: np.ndarray) -> Self:
-        """The same graph with other costs, laid out like `unary`, `weights` and `tables.values`. Unchecked."""
+        """The same graph with other `unary`, `weights` and `tables.values`. Nothing is checked."""
         return self._replace(
             unary=unary, weights=weights, tables=TablePool.from_flat(values, self.tables.shapes)
         )
@@ -174,7 +174,8 @@ class MRF:
         return graph.adjacency(self.n_nodes, self.edges)
 
     def __repr__(self) -> str:
-        return f"MRF(shape={self.shape}, labels={self.max_labels}, edges={self.n_edges}, tables={len(self.tables)})"
+        sizes = f"labels={self.max_labels}, edges={self.n_edges}, tables={len(self.tables)}"
+        return f"MRF(shape={self.shape}, {sizes})"
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not hasattr(MRF, name)}

@@ -11,10 +11,14 @@ from sgga_core.model import MRF
 
 # People write 1e20 for "forbidden". Beside such a number float64 cannot tell ordinary costs apart.
 HUGE = 1e12
+HEADROOM = 1e9
 
 
 def soften(mrf: MRF, limit: float = np.inf) -> MRF:
-    """The model with a penalty for every cost that lies `limit` or more above the least of its term."""
+    """The model with a penalty for every cost that lies `limit` or more above the least of its term.
+
+    Where even the smaller costs come near the limit, the model merely has large units, and the limit rises.
+    """
     pool, weights = mrf.tables, mrf.weights
     # Four numbers clear almost every model, without an array the size of the unaries.
     lowest, highest = min(float(mrf.unary.min()), 0), float(mrf.unary.max())
@@ -25,8 +29,6 @@ def soften(mrf: MRF, limit: float = np.inf) -> MRF:
     with np.errstate(over="ignore", invalid="ignore"):
         node_floor = np.nan_to_num(mrf.unary.min(axis=1, keepdims=True), posinf=0)
         node_excess = mrf.unary - node_floor
-        banned_labels = node_excess >= limit
-        node_spread = np.max(node_excess, axis=1, where=~banned_labels, initial=0)
 
         # A table is judged by the lightest edge that uses it. One with a negative weight stays as it is.
         lightest = np.full(len(pool), np.inf)
@@ -34,6 +36,10 @@ def soften(mrf: MRF, limit: float = np.inf) -> MRF:
         lightest = np.repeat(np.where(np.isinf(lightest), 1, lightest), pool.sizes)
         floor = np.repeat(np.nan_to_num(pool.reduce(np.minimum), posinf=0), pool.sizes)
         excess = pool.values - floor
+        limit = max(limit, HEADROOM * _small_cost(node_excess, excess * np.abs(lightest)))
+
+        banned_labels = node_excess >= limit
+        node_spread = np.max(node_excess, axis=1, where=~banned_labels, initial=0)
         banned_pairs = excess * lightest >= limit
         ordinary = np.where(banned_pairs, 0, excess)
         edge_spread = np.abs(weights) * pool.reduce(np.maximum, ordinary)[mrf.table_index]
@@ -54,3 +60,10 @@ def soften(mrf: MRF, limit: float = np.inf) -> MRF:
             np.where(banned_edges, np.minimum(weights, penalty / least_step), weights),
             np.where(banned_pairs, np.minimum(pool.values, floor + penalty / lightest), pool.values),
         )
+
+
+def _small_cost(*excesses: np.ndarray) -> float:
+    """The lowest decile of the positive, finite entries, judged from a sample."""
+    sample = np.concatenate([excess.ravel()[:: 1 + excess.size // 100_003] for excess in excesses])
+    sample = sample[(sample > 0) & (sample < np.inf)]
+    return float(np.quantile(sample, 0.1, method="lower")) if len(sample) else 0.0

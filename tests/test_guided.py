@@ -78,13 +78,13 @@ def test_it_runs_without_any_one_part(part):
 @pytest.mark.parametrize("connectivity", [4, 8])
 def test_dropped_edges_contribute_their_messages(connectivity):
     """The vector sweep with no cross edge solves each line of the energy that the messages define."""
-    mrf, rng = naive.random_grid(0, (35, 9), sg.potts(3, 20), connectivity), np.random.default_rng(0)
+    mrf, rng = naive.random_grid(0, (35, 9), sg.potts(10, 20), connectivity), np.random.default_rng(0)
     guide, received = Guide(mrf, rng), {}
     for inward, run_pass in ((True, guide.messages.inward), (False, guide.messages.outward)):
         run_pass()
         guide.hand_over(inward)
         for k, offset in enumerate(guide.costs.offsets):
-            halves = guide.messages.stored(k).astype(np.uint32) << 16
+            halves = np.hstack([part.astype(np.uint32) << 16 for _, part in guide.messages.stored(k)])
             received[offset] = received.get(offset, 0) + halves.view(np.float32) / guide.costs.scale
     for direction, along in (("down", (0, 1)), ("right", (1, 0))):
         unary = mrf.unary + sum(message for offset, message in received.items() if offset != along)

@@ -106,6 +106,10 @@ def test_a_sweep_agrees_with_plain_code(name, shape, n_labels):
     connectivity = 8 if n_labels == 9 else 4
     mrf = naive.random_grid(1, shape, TABLES[name](n_labels), connectivity)
     costs, kept = GridCosts(mrf), kept_edges(mrf, 5, 2**31)
+    edge_at = np.reshape(costs.edge_at, (-1, mrf.n_nodes))
+    drawn, kept_in_bands = np.ones(edge_at.shape, np.float32), kept.copy()
+    subgraph.thin(np.arange(mrf.n_nodes, dtype=np.int32), drawn.flatten(), 5, 2**31, drawn.ravel())
+    kept_in_bands[edge_at[edge_at >= 0]] = drawn[edge_at >= 0]
     for columns, backwards in ((False, False), (True, True), (True, False)):
         lines = np.arange(mrf.n_nodes).reshape(shape)
         lines = lines.T if columns else lines
@@ -115,7 +119,7 @@ def test_a_sweep_agrees_with_plain_code(name, shape, n_labels):
             expected = labels.copy()
             family.sweep(labels, backwards, 5, 2**31, False)
             for line in sorted(range(len(lines)), key=lambda i: i % depth, reverse=backwards):  # noqa: B023
-                plain_line_step(mrf, expected, list(lines[line]), kept)
+                plain_line_step(mrf, expected, list(lines[line]), kept_in_bands if family is bands else kept)
             assert np.array_equal(labels, expected)
 
 

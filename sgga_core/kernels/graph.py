@@ -39,7 +39,7 @@ def pair_cost(terms: Terms, edge: int, lower_label: int, upper_label: int) -> fl
 
 @inline
 def table_walk(terms: Terms, edge: int, node: int) -> tuple[int, int, int]:
-    """(origin, own, other): the edge's entry is values[origin + own * a + other * b], a being `node`'s label."""
+    """(origin, own, other): with label a at `node`, the entry is values[origin + own * a + other * b]."""
     table = terms.table_index[edge]
     columns = np.int64(terms.columns[table])
     if terms.edges[edge, 0] == node:

@@ -24,7 +24,8 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     # numba names a cache file after the function, and does not notice that a callee in another file
     # changed. With the fingerprint in the name, such a change misses the cache.
     function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
-    return numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    return numba.njit(**options)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Any:

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import config, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+intrinsic: Any = extending.intrinsic  # its own annotation counts the typing context as an argument
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
 
@@ -52,7 +53,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
     view = context.make_array(array_type)(context, builder, array)
-    if config.BOUNDSCHECK:
+    if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, at, view.nitems)
         cgutils.do_boundscheck(context, builder, builder.add(at, at.type(count - 1)), view.nitems)
     return builder.gep(view.data, [at], inbounds=True)

@@ -50,25 +50,22 @@ def unpack_labels(packed: np.ndarray, pixels: np.ndarray, labels: np.ndarray) ->
 
 @kernel
 def unpack_brief(halves: np.ndarray, first: int, stride: int, pixels: np.ndarray, out: np.ndarray) -> None:
-    """out[pixel, label] = the upper half of each float32 in rows `first` on of a cell's `stride` rows.
+    """out[pixel, i] = the upper half of the float32 in row first + i of each cell's `stride` rows.
 
-    `halves` is [row, lane, half]: float32 seen as pairs of uint16, the upper one last.
+    `halves` is [row, lane, half], flat: float32 seen as pairs of uint16, the upper one last.
     """
     for cell in range(len(pixels)):
-        rows = halves[cell * stride + first :]
         for lane in range(LANES):
-            if pixels[cell, lane] >= 0:
-                target = out[pixels[cell, lane]]
-                for label in range(len(target)):
-                    target[label] = rows[label, lane, 1]
+            pixel, at = pixels[cell, lane], 2 * ((cell * stride + first) * LANES + lane) + 1
+            for i in range(out.shape[1] if pixel >= 0 else 0):
+                out[np.uint32(pixel), i] = halves[np.uint64(at + 2 * LANES * i)]
 
 
 @kernel
-def pack_brief(values: np.ndarray, pixels: np.ndarray, out: np.ndarray) -> None:
-    """out[cell, label, lane] = values[pixel, label]."""
+def pack_brief(values: np.ndarray, first: int, pixels: np.ndarray, out: np.ndarray) -> None:
+    """out[cell, first + i, lane] = values[pixel, i]."""
     for cell in range(len(pixels)):
         for lane in range(LANES):
-            if pixels[cell, lane] >= 0:
-                source = values[pixels[cell, lane]]
-                for label in range(len(source)):
-                    out[cell, label, lane] = source[label]
+            pixel, at = pixels[cell, lane], first * LANES + lane
+            for i in range(values.shape[1] if pixel >= 0 else 0):
+                out[cell, np.uint64(at + LANES * i)] = values[np.uint32(pixel), i]

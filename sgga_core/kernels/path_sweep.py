@@ -80,7 +80,7 @@ def sweep_paths(
 
 @kernel
 def cover_with_paths(links: Adjacency, priority: np.ndarray, seeds: np.ndarray, paths: Paths) -> int:
-    """Grow induced paths from the seeds, at both ends, along the edges of highest priority. Returns their number."""
+    """Grow induced paths from the seeds, at both ends, along edges of high priority. Returns how many."""
     n_nodes, filled, count = len(seeds), 0, 0
     path_of, strand = paths.line, np.empty(2 * n_nodes + 1, np.int32)
     path_of[:] = -1

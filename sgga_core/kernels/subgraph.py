@@ -1,4 +1,4 @@
-"""The random subgraph of one sweep. A hash of the edge's number decides, so both ends agree."""
+"""The random subgraph of one sweep. A hash of a number that names the edge decides, so both ends agree."""
 
 import numpy as np
 
@@ -21,7 +21,11 @@ def is_kept(edge: int, key: int, threshold: int) -> bool:
 
 
 @kernel
-def thin(edges: np.ndarray, weights: np.ndarray, key: int, threshold: int, out: np.ndarray) -> None:
-    """The weights, with 0 for each dropped edge. All three arrays are flat."""
-    for slot in range(len(edges)):
-        out[slot] = weights[slot] * np.float32(is_kept(edges[slot], key, threshold))
+def thin(pixels: np.ndarray, weights: np.ndarray, key: int, threshold: int, out: np.ndarray) -> None:
+    """A grid's flat weights [offset, pixel], with 0 for each dropped edge."""
+    size = len(pixels)
+    n_offsets = len(weights) // size
+    for k in range(n_offsets):
+        source, target = weights[k * size :], out[k * size :]
+        for at in range(size):
+            target[at] = source[at] * np.float32(is_kept(pixels[at] * n_offsets + k, key, threshold))

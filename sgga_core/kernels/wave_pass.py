@@ -93,7 +93,7 @@ def _decode(pairwise: Pairwise, wave: Wave, transit: Transit, cell: int, tick: i
 
 @inline
 def _exchange(pairwise: Pairwise, wave: Wave, transit: Transit, cell: int, tick: int, forward: bool) -> Any:
-    """Take in the fresh messages, fill `padded` with share * belief - stored message, and return min belief."""
+    """Take in the fresh messages, fill `padded` with share * belief - stored, and return min belief."""
     n_labels, n_offsets, belief = pairwise.n_labels, len(wave.lag), transit.belief
     size, share, floor = n_labels * LANES, load(wave.share, cell * LANES), splat(belief, np.inf)
     for at in range(0, size, LANES):
@@ -148,7 +148,7 @@ def _exchange_two(
 
 @kernel
 def wave_pass(pairwise: Pairwise, wave: Wave, transit: Transit, forward: bool, decode: bool) -> float:
-    """Pass messages in raster order or its reverse. With shares that sum to at most 1, returns a lower bound."""
+    """Pass messages in raster order or its reverse. With TRW-S's shares, the result is a lower bound."""
     n_offsets, rows, ring, bound = len(wave.lag), pairwise.n_labels + 1, transit.ring, 0.0
     for at in range(len(transit.carry)):
         transit.carry[at] = 0

@@ -27,14 +27,13 @@ class Bands:
         self.reach = max(abs(across) for across, _ in offsets)
         self.depth = band_depth(costs.shape[columns], bands, self.reach)
         self.pixels = self._cut(np.arange(costs.mrf.n_nodes, dtype=np.int32).reshape(costs.shape))
-        self.edges = np.stack([self._cut(edges) for edges in costs.edge_at]).ravel()
         length, size = self.pixels.shape[1], self.pixels.size
         # (offset, whether the pixel is its edge's lower one), for each neighbour outside the line
         self.cross = [(k, lower) for k, offset in enumerate(offsets) if offset[0] for lower in (True, False)]
         links = [
             [self._link(step, offsets[k], k, lower) for k, lower in self.cross] for step in range(self.depth)
         ]
-        weights, tables = costs.packed_edges(self.edges)
+        weights, tables = costs.packed_edges(np.stack([self._cut(edges) for edges in costs.edge_at]))
         self.lines = Lines(
             length=length,
             unary=costs.packed_unary(self.pixels),
@@ -48,7 +47,6 @@ class Bands:
             guide=np.empty(0, np.uint16),
         )
         self.guide = self.lines.guide
-        self.thinned = lanes.zeros(len(weights), dtype)
         self.kernel: Callable[..., Any] = sweep_ladders if (0, 2) in offsets else sweep_chains
         states = n_labels**2 if (0, 2) in offsets else n_labels
         cumulative, node = lanes.zeros(length * states * LANES, dtype), lanes.zeros(n_labels * LANES, dtype)
@@ -68,15 +66,15 @@ class Bands:
         neighbour = ((other_step - step) * self.pixels.shape[1] + along) * LANES + band
         return neighbour, k * self.pixels.size + (0 if lower else neighbour), lower
 
-    def set_guide(self, offset: int, lower: bool, messages: np.ndarray) -> None:
-        """Store the messages [pixel, label], in bfloat16, that pixels get along one offset."""
+    def set_guide(self, offset: int, lower: bool, first_label: int, messages: np.ndarray) -> None:
+        """Store the messages [pixel, label - first_label], in bfloat16, that pixels get along one offset."""
         if not len(self.guide):
             self.guide = lanes.zeros(
                 len(self.cross) * len(self.lines.labels) * self.pairwise.n_labels, np.uint16
             )
-        target = self.guide.reshape(len(self.cross), -1, self.pairwise.n_labels, LANES)
+        target = self.guide.reshape(len(self.cross), -1, self.pairwise.n_labels * LANES)
         packing.pack_brief(
-            messages, self.pixels.reshape(-1, LANES), target[self.cross.index((offset, lower))]
+            messages, first_label, self.pixels.reshape(-1, LANES), target[self.cross.index((offset, lower))]
         )
 
     def sweep(self, labels: Labels, backwards: bool, key: int, threshold: int, guided: bool) -> None:
@@ -87,8 +85,9 @@ class Bands:
             for shift in range(-self.reach, self.reach + 1):
                 self.stale |= np.roll(changed, shift)
         else:
-            subgraph.thin(self.edges, lines.weights, key, threshold, self.thinned)
-            lines = lines._replace(kept=self.thinned, guide=self.guide if guided else lines.guide)
+            thinned = np.empty_like(lines.weights)
+            subgraph.thin(pixels.ravel(), lines.weights, key, threshold, thinned)
+            lines = lines._replace(kept=thinned, guide=self.guide if guided else lines.guide)
             self.stale[:] = True
         steps = np.arange(self.depth - 1, -1, -1) if backwards else np.arange(self.depth)
         self.kernel(self.pairwise, lines, self.scratch, steps, whole, self.stale)

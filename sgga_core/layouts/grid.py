@@ -12,6 +12,7 @@ from sgga_core.lattice import NEIGHBOURHOODS
 from sgga_core.model import MRF
 
 FLOAT32_RANGE = 2.0**14  # leaves a typical cost 10 of float32's 24 bits beside the largest
+MAX_PAIR_LABELS = 16  # the line step over label pairs takes L^3 operations a pixel, and whole tables
 MAX_PADDING = 2.0  # lanes may take this many times the pixels' own room, or...
 SMALL = 2**20  # ...this many costs
 
@@ -52,7 +53,12 @@ class GridCosts:
             for part in (forms.power, forms.truncation)
         )
         chain_only = all(max(down, abs(right)) == 1 for down, right in self.offsets)
-        usable = len(live) and alike and mrf.weights.min() >= 0 and chain_only
+        usable = (
+            len(live)
+            and alike
+            and mrf.weights.min() >= 0
+            and (chain_only or mrf.max_labels > MAX_PAIR_LABELS)
+        )
         power, truncation = (
             (int(forms.power[live[0]]), float(forms.truncation[live[0]])) if usable else (0, 1.0)
         )

@@ -1,11 +1,13 @@
 """TRW-S's messages joined to the scanlines, so that a dropped edge can contribute its message."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sgga_core.layouts.bands import Bands
 from sgga_core.layouts.grid import GridCosts
 from sgga_core.layouts.messages import GraphMessages, GridMessages, fits_wave
-from sgga_core.layouts.scanlines import Scanlines, fits_bands
+from sgga_core.layouts.scanlines import PathLines, Scanlines, fits_bands
 from sgga_core.model import MRF
 
 
@@ -24,6 +26,7 @@ class Guide:
             self._lines = Scanlines(self.mrf, self.rng, costs=self.costs, vector=self.costs is not None)
             if isinstance(self.messages, GraphMessages):
                 for family in self._lines.families:
+                    assert isinstance(family, PathLines)
                     family.guide = self.messages.messages
         return self._lines
 
@@ -31,8 +34,11 @@ class Guide:
         """A grid keeps only the last pass's messages, and in another layout than its sweeps need."""
         if isinstance(self.messages, GridMessages):
             for offset in range(len(self.messages.costs.offsets)):
-                stored = self.messages.stored(offset)
-                for family in self.lines().families:
-                    if isinstance(family, Bands) and (offset, inward) in family.cross:
-                        family.set_guide(offset, inward, stored)
-                del stored  # before the next is made
+                self._hand_over_offset(self.messages.stored(offset), offset, inward)
+
+    def _hand_over_offset(self, parts: Iterator[tuple[int, np.ndarray]], offset: int, inward: bool) -> None:
+        families = self.lines().families
+        for first_label, stored in parts:
+            for family in families:
+                if isinstance(family, Bands) and (offset, inward) in family.cross:
+                    family.set_guide(offset, inward, first_label, stored)

@@ -4,6 +4,8 @@ An iteration is `inward()`, against the order of the nodes, and then `outward(la
 reads a labeling into `labels`, if given, and returns a number that is a lower bound for TRW-S.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from sgga_core.kernels import lanes, packing
@@ -106,13 +108,20 @@ class GridMessages:
             packing.unpack_labels(self.wave.labels, self.pixels.ravel(), labels)
         return costs.offset + bound - 2 * float(np.finfo(costs.dtype).eps) * abs(bound)
 
-    def stored(self, offset: int) -> np.ndarray:
-        """[pixel, label] in bfloat16: what each pixel got along one offset in the last pass."""
+    def stored(self, offset: int) -> Iterator[tuple[int, np.ndarray]]:
+        """What each pixel got along one offset in the last pass, in bfloat16.
+
+        Yields (first label, [pixel, label - first label]) for half of the labels at a time, to save memory.
+        """
         n_labels, wave = self.costs.mrf.max_labels, self.wave
-        halves = wave.messages.astype(np.float32, copy=False).view(np.uint16).reshape(-1, LANES, 2)
-        out = np.empty((self.costs.mrf.n_nodes, n_labels), np.uint16)
-        packing.unpack_brief(halves, offset * n_labels, len(wave.lag) * n_labels, self.pixels, out)
-        return out
+        halves = wave.messages.astype(np.float32, copy=False).view(np.uint16)
+        part = n_labels if n_labels <= 8 else -(-n_labels // 2)
+        out = np.empty((self.costs.mrf.n_nodes, part), np.uint16)
+        for first in sorted({0, n_labels - part}):
+            packing.unpack_brief(
+                halves, offset * n_labels + first, len(wave.lag) * n_labels, self.pixels, out
+            )
+            yield first, out
 
 
 def messages_for(mrf: MRF, reweighted: bool) -> GridMessages | GraphMessages:
@@ -123,7 +132,7 @@ def fits_wave(mrf: MRF) -> bool:
     if mrf.lattice is None or not worth_padding(mrf, LANES * int(np.prod(_extent(mrf)))):
         return False
     # Raster order would take many iterations over a grid that is really a forest.
-    return np.count_nonzero(mrf.weights) >= mrf.n_nodes or len(_leaves(mrf)) < mrf.n_nodes
+    return int(np.count_nonzero(mrf.weights)) >= mrf.n_nodes or len(_leaves(mrf)) < mrf.n_nodes
 
 
 def _skew(mrf: MRF) -> int:

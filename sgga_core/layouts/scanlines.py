@@ -9,11 +9,10 @@ from sgga_core.kernels.forms import recognise_forms
 from sgga_core.kernels.lanes import LANES
 from sgga_core.kernels.path_sweep import NO_MESSAGES, Paths, cover_with_paths, sweep_paths
 from sgga_core.layouts.bands import Bands, band_depth
-from sgga_core.layouts.grid import GridCosts, worth_padding
+from sgga_core.layouts.grid import MAX_PAIR_LABELS, GridCosts, worth_padding
 from sgga_core.model import MRF, Labels
 
 DIRECTIONS = ("down", "right", "up", "left")
-MAX_PAIR_LABELS = 16  # the step over label pairs takes L^3 operations a pixel
 
 
 class PathLines:

@@ -23,7 +23,7 @@ def sgga(
     bands: int = LANES,
     order: Sequence[str] = DIRECTIONS,
 ) -> Steps:
-    """Minimise ever denser random subgraphs, each from the last one's answer, then descend on the whole graph.
+    """Minimise ever denser random subgraphs, each from the last one's answer, then the whole graph.
 
     schedule: the kept share of each iteration, in place of rho's.
     """

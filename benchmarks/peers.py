@@ -16,8 +16,8 @@ GCO = {  # instance: (algorithm, cycles or -1 for all, what the costs are multip
     "ring": ("expansion", -1, 100),
     "snail": ("expansion", -1, 10_000),
 }
-# PyMaxflow has no weight per edge, which rules out Tsukuba, and 32,640 swaps a cycle rule out Penguin.
-PYMAXFLOW = {"venus": "abswap_grid", "ring": "aexpansion_grid", "snail": "aexpansion_grid"}
+# PyMaxflow has no weight per edge, which rules out Tsukuba, and its swap takes minutes on the other two.
+PYMAXFLOW = ("ring", "snail")
 
 
 def gco_call(name: str, mrf: sg.MRF) -> tuple[str, Call] | None:
@@ -39,5 +39,4 @@ def pymaxflow_call(name: str, mrf: sg.MRF) -> tuple[str, Call] | None:
     from maxflow import fastmin
 
     unary, table = mrf.unary.reshape(*mrf.shape, -1).copy(), mrf.tables[0].copy()
-    minimise = getattr(fastmin, PYMAXFLOW[name])
-    return f"PyMaxflow {'swap' if 'swap' in PYMAXFLOW[name] else 'expansion'}", lambda: minimise(unary, table)
+    return "PyMaxflow expansion", lambda: fastmin.aexpansion_grid(unary, table)

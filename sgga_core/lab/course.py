@@ -6,13 +6,13 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, hsv_to_rgb, to_rgb
+from matplotlib.colors import hsv_to_rgb, to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from sgga_core.lab.style import METHOD_COLOURS, METHOD_LINES, METHOD_NAMES, PALETTE
 
-BLUE, RED, GREEN = PALETTE[:3]
+BLUE, RED, ORANGE, YELLOW = (PALETTE[k] for k in (0, 1, 4, 7))
 GREY = "#999999"
 WIDTH = 8.0  # inches
 Point = tuple[float, float]
@@ -28,7 +28,9 @@ def _panels(columns: int, height: float, rows: int = 1, width: float = WIDTH) ->
 def _picture_panels(titles: Sequence[str], shape: Sequence[int], columns: int) -> tuple[Figure, list[Axes]]:
     rows, width = -(-len(titles) // columns), min(WIDTH, 3.6 * columns)
     title_height = 0.35 + 0.17 * max(title.count("\n") for title in titles)
-    figure, axes = _panels(columns, rows * (width / columns * shape[0] / shape[1] + title_height), rows, width)
+    figure, axes = _panels(
+        columns, rows * (width / columns * shape[0] / shape[1] + title_height), rows, width
+    )
     for ax in axes[len(titles) :]:
         ax.set_visible(False)
     for ax, title in zip(axes, titles, strict=False):
@@ -37,21 +39,28 @@ def _picture_panels(titles: Sequence[str], shape: Sequence[int], columns: int) -
     return figure, axes
 
 
+def _show(ax: Axes, image: np.ndarray, cmap: str, top: float) -> None:
+    colours = plt.get_cmap(cmap).with_extremes(bad=ORANGE if cmap == "gray" else "white")
+    ax.imshow(image.astype(float), cmap=colours, vmin=0, vmax=top)
+
+
 def pictures(
     images: Mapping[str, np.ndarray], columns: int | None = None, cmap: str = "gray", top: float = 1
 ) -> Figure:
-    """Titled pictures. Those without colour share one scale, from 0 to `top`; NaN is orange."""
+    """Titled pictures. Those without colour share one scale, from 0 to `top`.
+
+    NaN is orange among greys, and otherwise white.
+    """
     shape = next(iter(images.values())).shape
     figure, axes = _picture_panels(list(images), shape, columns or len(images))
-    colours = plt.get_cmap(cmap).with_extremes(bad=PALETTE[4] if cmap == "gray" else "white")
     for ax, image in zip(axes, images.values(), strict=False):
-        ax.imshow(image if image.ndim == 3 else image.astype(float), cmap=colours, vmin=0, vmax=top)
+        _show(ax, image, cmap, top)
     return figure
 
 
 def painted(photo: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The photograph with label 0 painted blue and label 1 green."""
-    paint = ListedColormap([to_rgb(BLUE), (0.2, 1.0, 0.4)])(labels.clip(0))[..., :3]
+    """The photograph with label 0 painted blue and label 1 yellow, and left as it is at -1."""
+    paint = np.array([to_rgb(BLUE), to_rgb(YELLOW)])[labels.clip(0)]
     return np.where(labels[..., None] < 0, photo, paint)
 
 
@@ -66,9 +75,9 @@ def skeletons(poses: Mapping[str, tuple[np.ndarray, np.ndarray]], edges: Sequenc
     """Titled (picture, row and column of each part), with the parts numbered and joined."""
     figure, axes = _picture_panels(list(poses), next(iter(poses.values()))[0].shape, len(poses))
     for ax, (image, places) in zip(axes, poses.values(), strict=True):
-        ax.imshow(image, cmap="gray", vmin=0, vmax=1)
+        _show(ax, image, "gray", 1)
         for edge in edges:
-            ax.plot(places[list(edge), 1], places[list(edge), 0], color=PALETTE[7], linewidth=2)
+            ax.plot(places[list(edge), 1], places[list(edge), 0], color=YELLOW, linewidth=2)
         for part, (row, column) in enumerate(places):
             _node(ax, (column, row), str(part), size=8)
     return figure
@@ -92,6 +101,26 @@ def curves(series: Mapping[str, Any], levels: Mapping[str, float] | None = None,
     figure, (ax,) = _panels(1, 3.2, width=6.5)
     _draw_curves(ax, series, levels)
     ax.set(**axis)
+    return figure
+
+
+def picture_and_curves(
+    title: str,
+    image: np.ndarray,
+    series: Mapping[str, Any],
+    at: float,
+    top: float = 1,
+    cmap: str = "viridis",
+    **axis: Any,
+) -> Figure:
+    """One moment of a run: its picture, and its place on the curves."""
+    figure, (left, right) = _panels(2, 3.1)
+    _show(left, image, cmap, top)
+    left.set(title=title, xticks=[], yticks=[])
+    left.spines[:].set(visible=True, color=GREY)
+    _draw_curves(right, series, None)
+    right.axvline(at, color="black", linewidth=1)
+    right.set(**axis)
     return figure
 
 
@@ -183,8 +212,8 @@ def network(capacity: np.ndarray, places: Mapping[str, Point], source_side: np.n
         arrow = {"arrowstyle": "-|>", "color": colour, "lw": 1.2 + cut, "shrinkA": 14, "shrinkB": 14}
         ax.annotate("", points[head], points[tail], arrowprops=arrow)
         box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
-        middle = (points[tail] + points[head]) / 2
-        ax.text(*middle, f"{capacity[tail, head]:g}", color=colour, ha="center", va="center", bbox=box)
+        x, y = (points[tail] + points[head]) / 2
+        ax.text(x, y, f"{capacity[tail, head]:g}", color=colour, ha="center", va="center", bbox=box)
     for (name, place), shaded in zip(places.items(), source_side, strict=True):
         _node(ax, place, name, "#BFE0F5" if shaded else "white")
     _frame(ax, points, "")

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from sgga_core.kernels.arcs import arc_cost, follow, links_of
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import kernel
-from sgga_core.kernels.maxflow import follow, links_of
-from sgga_core.kernels.moves import arc_cost
 from sgga_core.kernels.subgraph import is_kept
 
 

@@ -4,31 +4,37 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sgga_core.kernels.arcs import links_of
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import inline, kernel
-from sgga_core.kernels.maxflow import follow, links_of
 
+FEW = 4  # labels; rows of costs must have this much room, and `Rows.values` this much to spare
 HOPELESS = 12  # temperatures above the cheapest label: a chance of 1 in 160,000 is taken as none
 STEPS = 256  # in one temperature: looking exp up, to 0.2%, is several times quicker than computing it
 ODDS = np.exp(-np.arange(HOPELESS * STEPS + 1) / STEPS).astype(np.float32)
 
 
 class Rows(NamedTuple):
-    """The tables as their edges' upper nodes read them (2t), and transposed for the lower nodes (2t + 1)."""
+    """Each link's costs, laid out so that a node reads them from adjacent memory."""
 
-    values: np.ndarray
+    weight: np.ndarray  # (2m,), in the order of the adjacency's links
+    table: np.ndarray  # (2m,): indexed [the neighbour's label, the node's own]
+    values: np.ndarray  # the tables and their transposes, back to back
     start: np.ndarray
-    length: np.ndarray
+    length: np.ndarray  # of each table's rows
 
 
 @inline
-def add_row(terms: Terms, rows: Rows, arc: int, other_label: int, costs: np.ndarray, size: int) -> None:
-    """Add an edge's costs to the labels of the node that `arc` leaves. Adjacent entries vectorise."""
-    edge = np.uint32(arc >> 1)
-    weight, table = terms.weights[edge], np.uint32(2 * terms.table_index[edge] + 1 - (arc & 1))
+def add_row(rows: Rows, link: int, other_label: int, costs: np.ndarray, size: int, kept: bool) -> None:
+    """Add a link's costs to its node's labels. A dropped one adds 0: a random branch would cost more."""
+    weight, table = rows.weight[link] * kept, rows.table[link]
     origin = np.uint64(rows.start[table] + other_label * rows.length[table])
-    for label in range(np.uint64(size)):
-        costs[label] += weight * rows.values[origin + label]
+    if size <= FEW:  # a loop of fixed length is unrolled
+        for label in range(FEW):
+            costs[label] += weight * rows.values[origin + np.uint64(label)]
+        return
+    for label in range(size):
+        costs[label] += weight * rows.values[origin + np.uint64(label)]
 
 
 @inline
@@ -65,7 +71,7 @@ def gibbs_sweep(
     It begins at 1, and holds while only this function changes the labels and the temperature does not rise.
     """
     width, scale, n_changes = terms.unary.shape[1], STEPS / temperature, 0
-    costs, rivals = np.empty(width), np.empty(width, np.uint32)
+    costs, rivals = np.zeros(width + FEW), np.empty(width, np.uint32)
     for node in range(len(labels)):
         if draws[node] >= unrest[node]:
             continue
@@ -73,8 +79,7 @@ def gibbs_sweep(
         for label in range(size):
             costs[label] = terms.unary[node, label]
         for link in links_of(links, node):
-            other, arc = follow(links, link, node, 0)
-            add_row(terms, rows, arc, labels[other], costs, size)
+            add_row(rows, link, labels[np.uint32(links.neighbour[link])], costs, size, True)
         lowest = least(costs, size)
         own_excess, costs[own], reach, count = costs[own] - lowest, np.inf, HOPELESS * temperature, 0
         for label in range(size):

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from sgga_core.kernels.arcs import follow, links_of
 from sgga_core.kernels.graph import Adjacency
 from sgga_core.kernels.jit import inline, kernel
 
@@ -15,7 +16,7 @@ SOURCE, SINK, FREE = 0, 1, 2  # the tree that a node is in
 ROOT, ORPHAN = 2**32 - 1, 2**32 - 2  # in place of a parent
 UNREACHABLE = 2**31 - 1
 
-# One record a node, since the search reads these together. Unsigned indices need no wrap-around test.
+# One record a node, since the search reads these together.
 NODE = np.dtype(
     [
         ("excess", np.float64),  # room on the arc from the source; if negative, on the arc to the sink
@@ -33,7 +34,7 @@ NODE = np.dtype(
 class Network(NamedTuple):
     """What changes as flow is pushed through a graph."""
 
-    residual: np.ndarray  # (2m,): arc 2e leaves edge e's lower node, and 2e + 1 is its reverse
+    residual: np.ndarray  # (2m,): the room left on each arc
     state: np.ndarray  # (n,) NODE
     active: np.ndarray  # (n + 1,): a circular queue
     orphans: np.ndarray  # (n + 1,): another
@@ -41,18 +42,6 @@ class Network(NamedTuple):
     @classmethod
     def empty(cls, n_nodes: int, n_edges: int) -> Self:
         return cls(np.zeros(2 * n_edges), np.zeros(n_nodes, NODE), *np.empty((2, n_nodes + 1), np.uint32))
-
-
-@inline
-def links_of(links: Adjacency, node: int) -> range:
-    return range(np.uint64(links.first[node]), np.uint64(links.first[node + 1]))
-
-
-@inline
-def follow(links: Adjacency, link: int, node: int, reverse: int) -> tuple[np.uint32, np.uint32]:
-    """The node at the far end of a link, and the arc that leads there (or back, if `reverse` is 1)."""
-    other = np.uint32(links.neighbour[link])
-    return other, np.uint32((2 * links.edge[link] + (node > other)) ^ reverse)
 
 
 @inline

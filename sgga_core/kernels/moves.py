@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sgga_core.kernels.arcs import arc_cost, follow, links_of
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import inline, kernel
-from sgga_core.kernels.maxflow import SOURCE, Network, follow, links_of
+from sgga_core.kernels.maxflow import SOURCE, Network
 from sgga_core.kernels.qpbo import UNDECIDED
 
 ROUNDING = 1e-14  # a gain below this share of the costs that changed may be a rounding error
@@ -17,17 +18,6 @@ class Choice(NamedTuple):
 
     zero: np.ndarray
     one: np.ndarray  # taken on the source side of the cut
-
-
-@inline
-def arc_cost(terms: Terms, edge: int, arc: int, own_label: int, other_label: int) -> float:
-    """An edge's cost, as seen from the node that `arc` leaves."""
-    table = np.uint32(terms.table_index[edge])
-    row, column = (other_label, own_label) if arc & 1 else (own_label, other_label)
-    return (
-        terms.weights[edge]
-        * terms.values[np.uint64(terms.start[table] + row * terms.columns[table] + column)]
-    )
 
 
 @kernel

@@ -8,9 +8,10 @@ source-side node with no residual path to a product. Only the rest enter the dou
 
 import numpy as np
 
+from sgga_core.kernels.arcs import follow, links_of
 from sgga_core.kernels.graph import Adjacency, adjacency
 from sgga_core.kernels.jit import kernel
-from sgga_core.kernels.maxflow import SINK, SOURCE, Network, follow, links_of, push_flow
+from sgga_core.kernels.maxflow import SINK, SOURCE, Network, push_flow
 
 UNDECIDED = 3  # in place of a tree
 

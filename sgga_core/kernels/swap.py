@@ -28,7 +28,7 @@ def swap_with(
         count, rest = 0, n  # nodes that lack one of the two labels wait in members[rest:]
         while min(first[alpha], first[beta]) < n:
             label = alpha if first[alpha] < first[beta] else beta
-            node = first[label]
+            node = int(first[label])
             first[label] = following[node]
             if max(alpha, beta) < terms.n_labels[node]:
                 members[count], count = node, count + 1

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.kernels.forms import Forms, min_convolve
+from sgga_core.kernels.arcs import links_of
+from sgga_core.kernels.forms import Forms, add_edge_costs, min_convolve
 from sgga_core.kernels.gibbs import Rows, add_row, least
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import kernel, subroutine
-from sgga_core.kernels.maxflow import follow, links_of
 from sgga_core.kernels.subgraph import ALL, is_kept
 
 Graph = tuple[Terms, Adjacency, Rows, Forms]
-Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, of shapes (n, L), (L,) and (3L,)
+Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, of shapes (n, max(L, FEW)), (L,) and (3L,)
 
 
 class Forest(NamedTuple):
@@ -24,7 +24,7 @@ class Forest(NamedTuple):
     place: np.ndarray  # (n,): where each node is in `nodes`
     tree: np.ndarray  # (n,): each node's
     parent: np.ndarray  # (n,): the place of each node's parent in `nodes`
-    arc: np.ndarray  # (n,): from each node to its parent
+    edge: np.ndarray  # (n,): from each node to its parent
 
 
 @kernel
@@ -48,11 +48,12 @@ def grow_forest(links: Adjacency, roots: np.ndarray, draws: np.ndarray, forest: 
             fringe[pick], slot[last] = last, pick
             forest.nodes[filled], forest.place[node], tree[node], filled = node, filled, count, filled + 1
             for link in links_of(links, node):
-                other, arc = follow(links, link, node, 1)
+                other = np.uint32(links.neighbour[link])
                 if tree[other] >= 0:
                     continue
                 if tree[other] != -2 - count:
-                    tree[other], forest.parent[other], forest.arc[other] = -2 - count, filled - 1, arc
+                    tree[other] = -2 - count
+                    forest.parent[other], forest.edge[other] = filled - 1, links.edge[link]
                     fringe[size], slot[other], size = other, size, size + 1
                 elif slot[other] >= 0:  # a second contact would close a cycle
                     size -= 1
@@ -81,12 +82,12 @@ def _minimise_tree(
         for label in range(size):
             costs[label] = terms.unary[node, label]
         for link in links_of(links, node):
-            other, arc = follow(links, link, node, 0)
-            if forest.tree[other] != tree and is_kept(np.int64(arc >> 1), key, threshold):
-                add_row(terms, rows, arc, labels[other], costs, size)
+            other = np.uint32(links.neighbour[link])
+            kept = (forest.tree[other] != tree) & is_kept(links.edge[link], key, threshold)
+            add_row(rows, link, labels[other], costs, size, kept)
     for at in range(end - 1, start, -1):  # from the leaves to the root
         node = forest.nodes[at]
-        edge, above = np.int64(forest.arc[node] >> 1), forest.parent[node]
+        edge, above = np.int64(forest.edge[node]), forest.parent[node]
         min_convolve(terms, forms, edge, np.int64(node), beliefs[at - start], message, scratch)
         costs, size = beliefs[above - start], terms.n_labels[forest.nodes[above]]
         floor = least(message, size)
@@ -96,7 +97,7 @@ def _minimise_tree(
         node = forest.nodes[at]
         costs, size = beliefs[at - start], terms.n_labels[node]
         if at > start:
-            add_row(terms, rows, forest.arc[node], labels[forest.nodes[forest.parent[node]]], costs, size)
+            add_edge_costs(terms, forest.edge[node], node, labels[forest.nodes[forest.parent[node]]], costs)
         lowest, best = least(costs, size), 0
         if threshold < ALL or lowest < costs[labels[node]]:  # on the whole graph, move only to gain
             while costs[best] > lowest:

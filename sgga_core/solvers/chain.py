@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sgga_core.kernels.gibbs import Rows, gibbs_sweep
+from sgga_core.kernels.gibbs import FEW, Rows, gibbs_sweep
 from sgga_core.model import MRF, Labels
 
 HOT = 0.75  # of the range of costs on a typical node's strongest edge: about where a Potts grid melts
@@ -11,9 +11,13 @@ MAX_COOLING = 1000  # hot / cold
 
 
 def table_rows(mrf: MRF) -> Rows:
-    count = len(mrf.tables)
+    count, links = len(mrf.tables), mrf.adjacency
     both = mrf.tables.select(np.arange(count).repeat(2), np.tile([False, True], count))
-    return Rows(both.values, both.start, both.shapes[:, 1].copy())
+    table = 2 * mrf.table_index[links.edge] + (links.neighbour == mrf.edges[links.edge, 1])
+    values = np.r_[both.values, np.zeros(FEW)]
+    return Rows(
+        mrf.weights[links.edge], table.astype(np.uint32), values, both.start, both.shapes[:, 1].copy()
+    )
 
 
 class Chain:
@@ -75,4 +79,4 @@ def _penalty(second: np.ndarray, top: np.ndarray) -> float:
     second, top = second[order], top[order]
     # How far the energy can vary, if this term and all those after it owe their top to a penalty.
     rest = np.r_[0, np.cumsum(top[:-1])] + np.cumsum(second[::-1])[::-1]
-    return top[(rest > 0) & (top > 1.9 * rest)].min(initial=np.inf)
+    return top[(rest > 0) & (top / 1.9 > rest)].min(initial=np.inf)

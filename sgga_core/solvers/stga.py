@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from sgga_core import checks
 from sgga_core.kernels.forms import recognise_forms
+from sgga_core.kernels.gibbs import FEW
 from sgga_core.kernels.subgraph import draw
 from sgga_core.kernels.trees import Forest, grow_forest, sweep_trees
 from sgga_core.model import MRF, Labels
@@ -21,8 +22,8 @@ STALLED = 0.02  # the descent ends with an iteration that brings no more than th
 
 def random_forest(mrf: MRF, rng: Generator) -> Forest:
     n = mrf.n_nodes
-    nodes, ascending, place, parent, arc = np.empty((5, n), np.uint32)
-    forest = Forest(nodes, np.empty(n + 1, np.int64), ascending, place, np.empty(n, np.int32), parent, arc)
+    nodes, ascending, place, parent, edge = np.empty((5, n), np.uint32)
+    forest = Forest(nodes, np.empty(n + 1, np.int64), ascending, place, np.empty(n, np.int32), parent, edge)
     count = grow_forest(mrf.adjacency, np.roll(np.arange(n), -rng.integers(n)), rng.random(n), forest)
     return forest._replace(first=forest.first[: count + 1])
 
@@ -40,7 +41,7 @@ def stga(mrf: MRF, labels: Labels, rng: Generator, *, rho: float = 0.9, sweeps: 
     """
     sweeps, width = checks.count(sweeps, "sweeps"), mrf.max_labels
     graph = (mrf.terms, mrf.adjacency, table_rows(mrf), recognise_forms(mrf.terms))
-    work = (np.empty(mrf.unary.shape), np.empty(width), np.empty(3 * width))
+    work = (np.zeros((mrf.n_nodes, max(width, FEW))), np.empty(width), np.empty(3 * width))
 
     def iteration(kept: float) -> Steps:
         for _ in range(sweeps):

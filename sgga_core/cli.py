@@ -91,6 +91,10 @@ def solve(
         warnings.filterwarnings("ignore", ".*no labeling of finite energy")  # an error here, below
         result = driver.solve(mrf, **settings)
     click.echo(_as_json(result) if as_json else _as_text(result))
+    if result.stopped == "time_limit" and result.seconds < settings["time_limit"] / 2:
+        click.echo(
+            "Note: most of the time went into starting up. A method's first run compiles it.", err=True
+        )
     if not result.feasible:
         raise click.ClickException(f"{result.method} found no labeling of finite energy")
     if output:

@@ -39,6 +39,11 @@ def test_json_without_a_bound():
     assert (report["energy"], report["lower_bound"], report["method"]) == (10.5, None, "sgga")
 
 
+def test_a_run_without_time_to_solve_still_answers():
+    result = run("solve", GRID, "-m", "sgga", "--time-limit", 0, "--json")
+    assert result.exit_code == 0 and json.loads(result.stdout)["stopped"] == "time_limit"
+
+
 def test_every_output_holds_the_same_labels():
     for name in ("a.NPY", "a.png", "a.MPE"):
         energy = json.loads(run("solve", GRID, "-o", name, "--json").stdout)["energy"]

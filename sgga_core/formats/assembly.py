@@ -54,6 +54,7 @@ class Assembly:
             if rows < 0:
                 self.constant += costs[start[group]].sum()
             elif columns < 0:
+                limits.check(len(group) * rows, limits.COSTS, "unary costs")
                 self._add_unaries(scopes[group, 0], windows[start[group]])
             else:
                 distinct, which = np.unique(start[group], return_inverse=True)

@@ -36,7 +36,7 @@ def clone(tmp_path, monkeypatch):
     """An empty clone, at a path that papermill would take for a template."""
     root = tmp_path / "a {clone}"
     (root / "docs").mkdir(parents=True)
-    (root / "pyproject.toml").touch()
+    (root / "run_all.sh").touch()
     monkeypatch.setattr(resources, "NOTEBOOKS", root / "notebooks")
     monkeypatch.setattr(report, "write", lambda out, since: (out / "README.md").write_text("# Report"))
     monkeypatch.setattr(report, "missing", lambda out, since: [])
@@ -70,9 +70,12 @@ def test_settings_reach_a_kernel_of_this_python(clone, tmp_path, monkeypatch):
     names = ["SGGA_WORKERS", "SGGA_SCHEDULER", "SGGA_DATA", "MPLBACKEND"]
     seen = f"json.dumps([quick, sys.executable, *map(os.getenv, {names})])"
     add(clone, "thesis/a", "import json, os, sys", f"with open(out_dir + '/seen', 'w') as f: f.write({seen})")
-    assert run(commands.reproduce, "--workers", 3, "--scheduler", "only-passed-on").exit_code == 0
+    local = pytest.importorskip("distributed").LocalCluster
+    with local(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        address = cluster.scheduler_address
+        assert run(commands.reproduce, "--workers", 3, "--scheduler", address).exit_code == 0
     *settings, backend = json.loads((clone / "figures/seen").read_text())
-    assert settings == [False, sys.executable, "3", "only-passed-on", str(tmp_path / "inputs")]
+    assert settings == [False, sys.executable, "3", address, str(tmp_path / "inputs")]
     assert "inline" in backend
 
 

@@ -37,6 +37,9 @@ def reproduce(
     _require("notebooks")
     if scheduler:
         _require("cluster")
+        from distributed import Client
+
+        Client(scheduler, timeout=10).close()  # a wrong address fails here, not once in every notebook
     from sgga_core.lab import Output, runner
 
     if not runner.reproduce(chosen, Output(folder, quick), workers, scheduler):

@@ -1,6 +1,7 @@
 """Run one notebook through papermill, in a kernel of this very Python."""
 
 import hashlib
+import logging
 import os
 import re
 import time
@@ -72,6 +73,7 @@ class Execution:
         """Terminate, not interrupt: `solve` answers Ctrl-C with its best so far, which would be saved."""
         self.stopped = True
         if (kernel := self.kernel) and kernel.provisioner:
+            logging.getLogger("papermill").setLevel(logging.CRITICAL)  # this death is no news
             run_sync(kernel.provisioner.terminate)()
 
     def _takes_parameters(self) -> bool:

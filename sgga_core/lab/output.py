@@ -1,7 +1,6 @@
 """Where a notebook's figures, tables and notes go."""
 
 import io
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pandas as pd
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from sgga_core.formats.atomic import replacing
 from sgga_core.lab import pictures, sliders, style
 
 SCRATCH = Path("sgga-output")
@@ -60,12 +60,8 @@ class Output:
         """Write a whole file or none of it."""
         path = self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-        try:
-            partial.write_bytes(content.encode() if isinstance(content, str) else content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(path) as temporary:
+            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
         return path
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import joblib
 from tqdm import tqdm
 
-from sgga_core.lab import suite
+from sgga_core.lab import report, suite
 from sgga_core.lab.execution import Execution, Outcome
 from sgga_core.lab.output import Output
 from sgga_core.lab.suite import Notebook
@@ -23,12 +23,10 @@ def reproduce(
     errors = [f"{outcome.notebook.name} {outcome.failure}" for outcome in outcomes if outcome.failure]
     finished = len(outcomes) - len(errors)
     if any(notebook.part == "thesis" for notebook in notebooks):
-        from sgga_core.lab import report
-
         report.write(out.folder, since=began)
         print(f"Report: {out.folder / 'README.md'}")
         if notebooks == suite.everything() and (missing := report.missing(out.folder, since=began)):
-            errors.append(f"the run did not write {', '.join(map(str, missing))}")
+            errors.append(f"the run did not write {', '.join(missing)}")
     elapsed = tqdm.format_interval(time.time() - began)
     print(f"{finished} of {len(outcomes)} notebooks ran in {elapsed}. Results: {out.folder}")
     for note in dict.fromkeys(note for outcome in outcomes for note in outcome.notes):

@@ -1,11 +1,11 @@
 """Which notebooks there are, and where their results go."""
 
 import os
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
 from sgga_core import resources
+from sgga_core.formats.atomic import replacing
 
 PARTS = {"thesis": "The thesis", "beyond": "Beyond the thesis", "course": "The course"}
 
@@ -50,7 +50,11 @@ def select(names: tuple[str, ...]) -> list[Notebook]:
 def checkout() -> Path | None:
     """The clone that the package runs from, if it does."""
     root = resources.NOTEBOOKS.parent
-    return root if (root / "pyproject.toml").is_file() else None
+    return root if _is_clone(root) else None
+
+
+def _is_clone(folder: Path) -> bool:
+    return (folder / "run_all.sh").is_file()
 
 
 def home() -> Path:
@@ -61,7 +65,7 @@ def results_folder(quick: bool, out: Path | None) -> Path:
     published = (home() / "figures").resolve()
     if out is None:
         return home() / "build" / "quick" if quick else published
-    if quick and checkout() and out.resolve().is_relative_to(published):
+    if quick and _is_clone(home()) and out.resolve().is_relative_to(published):
         raise ValueError("a --quick run may not replace the full results in figures/: give another --out")
     return out.resolve()
 
@@ -79,7 +83,9 @@ def copy_to(folder: Path) -> tuple[list[Path], list[Path]]:
         target = folder / f"{notebook.name}.ipynb"
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
-            copied.append(shutil.copyfile(notebook.path, target))
+            with replacing(target) as temporary:
+                temporary.write_bytes(notebook.path.read_bytes())
+            copied.append(target)
         elif target.read_bytes() != notebook.path.read_bytes():
             kept.append(target)
     return copied, kept

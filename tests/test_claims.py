@@ -95,9 +95,10 @@ def test_tree_cover_is_judged_by_its_mean_with_four_neighbours():
 def test_a_high_rho_must_win_by_more_than_the_spread():
     rows = pd.DataFrame({"rho": [0, 0.5, 0.9], "energy": [120, 105, 100], "sweeps_fixed": False})
     rows = pd.concat([rows, rows.assign(sweeps_fixed=True, energy=1)])
-    assert holds("should be high", rows.assign(energy_spread=4.9))
-    assert not holds("should be high", rows.assign(energy_spread=5.1))
-    assert not holds("should be high", rows.assign(energy_spread=float("nan")))  # a single seed
+    rows = rows.assign(runs=3, energy_low=rows.energy - 2)
+    assert holds("should be high", rows.assign(energy_high=rows.energy + 2.9))
+    assert not holds("should be high", rows.assign(energy_high=rows.energy + 3.1))
+    assert verdict("should be high", rows.assign(energy_high=rows.energy, runs=1)) == "not comparable"
 
 
 def test_the_best_rho_and_the_orders():

@@ -8,8 +8,8 @@ import pandas as pd
 from sgga_core.lab.style import METHOD_NAMES
 
 
-def energy(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.3f}"
+def energy(value: float, like: float = 0) -> str:
+    return f"{value:,.0f}" if max(abs(value), abs(like)) >= 1e5 else f"{value:,.3f}"
 
 
 def seconds(value: float) -> str:
@@ -19,8 +19,9 @@ def seconds(value: float) -> str:
 _COLUMNS: dict[str, tuple[str, Callable]] = {
     "instance": ("Instance", str),
     "method": ("Method", lambda method: METHOD_NAMES.get(method, method)),
+    "order": ("Order", str),
     "energy": ("Energy", energy),
-    "energy_spread": ("Spread", energy),
+    "energy_spread": ("Spread", str),
     "gap_percent": ("Above bound, %", "{:.3f}".format),
     "error_percent": ("Wrong, %", "{:.2f}".format),
     "rms_error": ("RMS error", "{:.2f}".format),
@@ -35,16 +36,18 @@ def by_method(table: pd.DataFrame) -> pd.DataFrame:
     groups = [
         group.sort_values("energy", kind="stable") for _, group in table.groupby("instance", sort=False)
     ]
-    rows = pd.concat(groups)
-    formats = dict(_COLUMNS)
-    if len(groups) == 1:
-        del formats["instance"]
-    if rows.energy.abs().min() >= 1e5:
-        formats["energy_spread"] = ("Spread", "{:,.0f}".format)
+    return formatted(pd.concat(groups) if len(groups) > 1 else groups[0].drop(columns="instance"))
+
+
+def formatted(rows: pd.DataFrame) -> pd.DataFrame:
+    """The columns that a reader needs, as text under their titles."""
+    if "energy_spread" in rows:  # to as many decimals as its energy
+        pairs = zip(rows.energy_spread, rows.energy, strict=True)
+        rows = rows.assign(energy_spread=[energy(s, like=e) if pd.notna(s) else None for s, e in pairs])
     return pd.DataFrame(
         {
             title: rows[column].map(text, na_action="ignore").fillna("")
-            for column, (title, text) in formats.items()
+            for column, (title, text) in _COLUMNS.items()
             if column in rows and rows[column].notna().any()
         }
     )

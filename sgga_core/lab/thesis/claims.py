@@ -119,7 +119,7 @@ def _lowest_on_venus(table: pd.DataFrame) -> Finding:
 
 def _near_trws(table: pd.DataFrame) -> Finding:
     excess = {str(e.name): percent_above(e.sgga, e.trws) for e in energies(table)}
-    value = ", ".join(f"{percent:+.2f}% on {name}" for name, percent in excess.items())
+    value = ", ".join(f"{percent:+.2g}% on {name}" for name, percent in excess.items())
     if "clownfish" in excess:
         return Finding(abs(excess["clownfish"]) <= 1, value)
     return Finding(all(abs(percent) <= 1 for percent in excess.values()), value, "on other instances")
@@ -172,10 +172,12 @@ def _half_cover(trees: pd.DataFrame) -> Finding:
 
 def _high_rho(schedules: pd.DataFrame) -> Finding:
     rows = schedules[schedules.sweeps_fixed.eq(False)].set_index("rho").loc[[0.9, 0.5, 0.0]]
-    energy, spread = rows.energy.to_numpy(), rows.energy_spread.max()
+    energy, spread = rows.energy.to_numpy(), (rows.energy_high - rows.energy_low).max()
     value = (
         ", ".join(f"{e:,.0f} at ρ = {rho:g}" for rho, e in rows.energy.items()) + f"; spread {spread:,.0f}"
     )
+    if rows.runs.min() < 2:
+        return Finding(None, "one seed has no spread")
     return Finding(bool((energy[1:] - energy[:-1] > spread).all()), value)
 
 
@@ -187,7 +189,11 @@ def _best_rho(schedules: pd.DataFrame) -> Finding:
 
 def _any_order(orders: pd.DataFrame) -> Finding:
     difference = percent_above(orders.energy.max(), orders.energy.min())
-    return Finding(difference < 0.2, f"{len(orders)} orders differ by {difference:.2f}%")
+    value = f"{len(orders)} orders differ by {difference:.2f}%"
+    if "energy_sd" in orders:
+        error = 100 * (orders.energy_sd**2 / orders.runs).mean() ** 0.5 / orders.energy.mean()
+        value += f"; each has a standard error of {error:.2f}%"
+    return Finding(difference < 0.2, value)
 
 
 def _local_minimum(*tables: pd.DataFrame) -> Finding:
@@ -292,7 +298,7 @@ CLAIMS = [
     ),
     Claim(
         "The order of the four sweeps does not matter",
-        "on Venus, the orders differ by under 0.2%",
+        "on Venus, the orders' means differ by under 0.2%",
         ("orders",),
         _any_order,
         stated="no figure given",

@@ -36,13 +36,16 @@ def deterministic(iterations: int) -> list[Contender]:
     ]
 
 
-def stga(seeds: int, rho: float = 0.9) -> Contender:
-    return Contender("stga", "stga", f"ρ = {rho:g}, as many sweeps as SGGA", {"rho": rho}, seeds)
+def stga(seeds: int, sweeps: int = 4, rho: float = 0.9) -> Contender:
+    """Algorithm 2 has one tree an iteration. Four sweeps visit each node as often as SGGA does."""
+    budget = f"ρ = {rho:g}, then descent; each node is visited {sweeps} × in an iteration"
+    return Contender("stga", "stga", budget, {"rho": rho, "sweeps": sweeps}, seeds)
 
 
 def annealing(seeds: int, sweeps: int, name: str = "annealing") -> Contender:
     return Contender(name, "annealing", f"{sweeps:,} Gibbs sweeps, then ICM", {"sweeps": sweeps}, seeds)
 
 
-def mcmc_gd(seeds: int) -> Contender:
-    return Contender("mcmc_gd", "mcmc_gd", "default", {}, seeds)
+def mcmc_gd(seeds: int, rounds: int = 50, chains: int = 4) -> Contender:
+    budget = f"three static anchors, {rounds} rounds of {chains} chains, then ICM"
+    return Contender("mcmc_gd", "mcmc_gd", budget, {"rounds": rounds, "chains": chains}, seeds)

@@ -58,6 +58,6 @@ def crop(whole: Dataset, size: int) -> Dataset:
 def describe(*instances: Dataset) -> str:
     return "; ".join(
         f"{data.title}, {' × '.join(map(str, data.mrf.shape))} pixels, "
-        f"{data.mrf.max_labels} labels ({data.credit})"
+        f"{data.mrf.max_labels} labels: {data.credit}"
         for data in instances
     )

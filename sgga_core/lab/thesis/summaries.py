@@ -14,7 +14,7 @@ def standing(table: pd.DataFrame) -> str:
     winners = [method for method, energy in rows.energy.items() if not below(lowest, energy)]
     text = f"The lowest energy, {tables.energy(lowest)}, is reached by {_listed(winners)}"
     if "gap_percent" in rows and rows.gap_percent.notna().any():
-        text += f"; the optimum is at most {-percent_above(rows.lower_bound.max(), lowest):.3f}% below it"
+        text += f" (no labeling is below {tables.energy(rows.lower_bound.max())})"
     if "sgga" in winners:
         return f"{text}."
     ahead = [
@@ -37,9 +37,9 @@ def graduation(table: pd.DataFrame) -> str:
 def accuracy(table: pd.DataFrame, column: str, name: str) -> str:
     rows = table.set_index("method")
     error, best = rows[column], rows.energy.idxmin()
-    text = f"The lowest {name} is {error.min():.2f}, by {METHOD_NAMES[error.idxmin()]}; SGGA has {error.sgga:.2f}."
+    text = f"The lowest {name} is {error.min():.2f}, by {_listed([error.idxmin()])}."
     if error[best] > error.min():
-        text += f" The lowest energy has {error[best]:.2f}: a better minimum need not look better."
+        text += f" The best minimum has {error[best]:.2f}: a lower energy need not look better."
     return text
 
 

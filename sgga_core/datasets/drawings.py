@@ -3,7 +3,7 @@
 import zlib
 
 import numpy as np
-from scipy import ndimage
+import scipy  # its subpackages load at first use
 
 from sgga_core import checks, problems, resources
 from sgga_core.datasets.dataset import Dataset
@@ -45,7 +45,7 @@ def blurred(
     kernel = problems.gaussian_kernel(3, THESIS_SIGMAS.get(noise, 3) if sigma is None else sigma)
     rng = np.random.default_rng([checks.count(seed, "seed", least=0), zlib.crc32(name.encode())])
     # Not clipped: the squared data term is the likelihood of Gaussian noise only as it stands.
-    observed = rng.normal(ndimage.convolve(original.astype(float), kernel, mode="reflect"), noise)
+    observed = rng.normal(scipy.ndimage.convolve(original.astype(float), kernel, mode="reflect"), noise)
     mrf = problems.deconvolution(observed, kernel, LEVELS, noise**2 if smoothness is None else smoothness)
     title = name.replace("_", " ").capitalize()
     return Dataset(

@@ -15,7 +15,7 @@ class MissingDataError(FileNotFoundError):
 
 
 def cache_folder() -> Path:
-    import pooch  # here, since it would add a quarter to the time of `import sgga_core`
+    import pooch  # slow to import, and rarely needed
 
     return Path(os.environ.get("SGGA_CACHE") or pooch.os_cache("sgga")).expanduser()
 

@@ -1,8 +1,8 @@
 """Deconvolution: recover a picture of a few grey levels from a blurred, noisy copy (eq. 5.4)."""
 
 import numpy as np
+import scipy  # its subpackages load at first use
 from numpy.typing import ArrayLike
-from scipy import sparse
 
 from sgga_core import checks, limits
 from sgga_core.images import Picture, as_grey
@@ -42,8 +42,8 @@ def deconvolution(observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoot
 
     # Distant pairs share one table. The 4-neighbours add the Potts term: one table for each value of R.
     near = np.concatenate([grid_edges(y.shape, step).reshape(-1, 2) for step in NEIGHBOURHOODS[4]])
-    is_near = sparse.csr_array((np.ones(len(near)), near.T), shape=gram.shape)
-    pairs = sparse.triu(gram, k=1, format="csr")
+    is_near = scipy.sparse.csr_array((np.ones(len(near)), near.T), shape=gram.shape)
+    pairs = scipy.sparse.triu(gram, k=1, format="csr")
     far = (pairs - pairs * is_near).tocoo()
     couplings, which = np.unique(pairs[*near.T] if len(near) else [], return_inverse=True)
     limits.check(len(couplings) * contrast.size, limits.COSTS, "pairwise costs")
@@ -67,7 +67,7 @@ def _finite(values: ArrayLike, name: str, ndim: int) -> np.ndarray:
     return array
 
 
-def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray) -> sparse.csr_array:
+def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray) -> "scipy.sparse.csr_array":
     """H: row p holds the weight of each pixel in blurred pixel p."""
     n = shape[0] * shape[1]
     margins = [((size - 1) // 2, size // 2) for size in kernel.shape]
@@ -75,6 +75,8 @@ def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray) -> sparse.csr_array
     flipped = kernel[::-1, ::-1]
     sources = np.lib.stride_tricks.sliding_window_view(padded, kernel.shape)[:, :, flipped > 0]
     taps = flipped[flipped > 0]
-    blur = sparse.csr_array((np.tile(taps, n), sources.ravel(), np.arange(n + 1) * len(taps)), shape=(n, n))
+    blur = scipy.sparse.csr_array(
+        (np.tile(taps, n), sources.ravel(), np.arange(n + 1) * len(taps)), shape=(n, n)
+    )
     blur.sum_duplicates()
     return blur

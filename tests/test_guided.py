@@ -9,9 +9,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 import sgga_core as sg
-from sgga_core.kernels.regions import adopt_better_parts, relabel_regions
+from sgga_core.kernels.merging import adopt_better_parts
 from sgga_core.layouts.guide import Guide
-from sgga_core.penalties import soften
 from sgga_core.solvers.guided import PARTS
 
 pytestmark = pytest.mark.kernels
@@ -109,17 +108,3 @@ def test_merging_takes_the_best_choice_of_parts(seed):
     expected = min(map(mrf.energy, mixtures))
     adopt_better_parts(mrf.terms, mrf.adjacency, labels, rival)
     assert mrf.energy(labels) == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("seed", range(30))
-def test_region_moves_descend_until_no_region_can_gain(seed):
-    mrf = soften(naive.random_model(seed, max_nodes=9, max_labels=3))
-    labels, energy = np.zeros(mrf.n_nodes, np.int32), np.inf
-    while mrf.energy(labels) < energy:
-        energy = mrf.energy(labels)
-        relabel_regions(mrf.terms, mrf.adjacency, labels)
-    assert mrf.energy(labels) == energy
-    alike = (np.diff(labels[mrf.edges]) == 0) & (np.diff(mrf.n_labels[mrf.edges]) == 0)
-    for region in parts(mrf, alike[:, 0]):
-        for label in range(mrf.n_labels[region[0]]):
-            assert mrf.energy(np.where(np.isin(range(mrf.n_nodes), region), label, labels)) >= energy - 1e-9

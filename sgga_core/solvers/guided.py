@@ -12,7 +12,7 @@ from collections.abc import Collection, Generator, Iterable
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.kernels.regions import adopt_better_parts, relabel_regions
+from sgga_core.kernels.merging import adopt_better_parts
 from sgga_core.layouts.guide import Guide
 from sgga_core.layouts.scanlines import DIRECTIONS
 from sgga_core.model import MRF, Labels
@@ -21,7 +21,7 @@ from sgga_core.solvers.fusion import Fusion
 from sgga_core.solvers.graduation import kept_shares
 from sgga_core.solvers.step import Standing, Step, Steps, size_of
 
-PARTS = ("guidance", "regions", "merging", "restarts", "cuts")
+PARTS = ("guidance", "merging", "restarts", "cuts")
 ROUNDS = ((10, 8), (20, 16), (40, 16), (80, 32))  # (message iterations, guided sweeps); the last repeats
 FINISHING_ITERATIONS = 20  # a first guess at what a graduation and its set-up cost, in message iterations
 SLOW = 0.7  # a round is slow if it leaves more than this share of the gap
@@ -114,14 +114,12 @@ class _Search:
         return standing
 
     def graduate(self, shares: Iterable[float], guided: bool) -> Generator[Step, Standing, Standing]:
-        """One sweep for each kept share, then four of the whole graph, then whole regions."""
+        """One sweep for each kept share, then four of the whole graph."""
         lines = self.guide.lines()
         for kept, direction in zip([*shares, 1, 1, 1, 1], itertools.cycle(DIRECTIONS), strict=False):
             lines.sweep(self.trial, direction, kept, self.rng, guided)
             self.effort += self.mrf.unary.size // 2
             yield Step(self.trial, partial=True)
-        if "regions" not in self.without:
-            relabel_regions(self.mrf.terms, self.mrf.adjacency, self.trial)
         return (yield from self._merge())
 
     def do_without_messages(self, attempt: int) -> Generator[Step, Standing, Standing]:

@@ -1,0 +1,32 @@
+"""A fusion of two labelings that needs no graph cut."""
+
+import numpy as np
+
+from sgga_core.kernels.graph import Adjacency, Terms, pair_cost
+from sgga_core.kernels.jit import kernel
+
+
+@kernel
+def adopt_better_parts(terms: Terms, links: Adjacency, labels: np.ndarray, rival: np.ndarray) -> None:
+    """Where two labelings differ, take the better one in each connected part. No edge joins two parts."""
+    seen, members = np.zeros(len(labels), np.bool_), np.empty(len(labels), np.int32)
+    for seed in range(len(labels)):
+        if seen[seed] or labels[seed] == rival[seed]:
+            continue
+        members[0], seen[seed], done, count, change = seed, True, 0, 1, 0.0
+        while done < count:
+            node, done = members[done], done + 1
+            change += terms.unary[node, rival[node]] - terms.unary[node, labels[node]]
+            for link in range(links.first[node], links.first[node + 1]):
+                other, edge = links.neighbour[link], np.int64(links.edge[link])
+                inside = labels[other] != rival[other]
+                if inside and not seen[other]:
+                    members[count], seen[other], count = other, True, count + 1
+                if node < other or not inside:
+                    low, high = min(node, other), max(node, other)
+                    change += pair_cost(terms, edge, rival[low], rival[high]) - pair_cost(
+                        terms, edge, labels[low], labels[high]
+                    )
+        if change < 0:
+            for member in range(count):
+                labels[members[member]] = rival[members[member]]

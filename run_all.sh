@@ -61,7 +61,7 @@ set_up() {
         "$1" -m venv "$own"
     fi
     echo "Installing sgga[$extra] into $own. This happens once, and takes a minute or two." >&2
-    (cd "$root" && "$own/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check \
+    (cd "$root" && "$own/bin/python" -m pip install --quiet --disable-pip-version-check \
         --constraint requirements.txt --editable ".[$extra]")
     printf '%s\n' "$installed" "$extra" >"$stamp"
 }

@@ -39,7 +39,7 @@ def pictures(
     figure = plt.figure(figsize=(width, height))
     axes = _draw(figure, images, columns, title, style)
     if scale:
-        ticks = MaxNLocator(integer=True)
+        ticks = MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10])
         figure.colorbar(axes[0].images[0], ax=axes, label=scale, ticks=ticks, shrink=0.5, aspect=25, pad=0.02)
     return figure
 

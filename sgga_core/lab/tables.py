@@ -68,7 +68,7 @@ def by_instance(table: pd.DataFrame, unit: float, means: bool = True) -> pd.Data
 def markdown(text: pd.DataFrame) -> str:
     """A table of text in Markdown, with its columns of numbers set to the right."""
     cells = text.astype(str)
-    numeric = [cells[column].str.fullmatch(r"[-+\d.,]*").all() for column in cells]
+    numeric = [cells[column].str.fullmatch(r"[-+\d.,]*").all() and any(cells[column]) for column in cells]
     rows = [[plain(cell) for cell in row] for row in [cells.columns, *cells.to_numpy()]]
     rows.insert(1, ["--:" if right else ":--" for right in numeric])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -77,7 +77,8 @@ def _lowest_on_each(table: pd.DataFrame) -> Finding:
     wins = sum(below(e.sgga, e[DECONVOLUTION_RIVALS].min()) for e in images)
     value = f"lowest on {wins} of {len(images)}"
     if "block_icm" in images[0]:
-        value += f"; below the block ICM control on {sum(below(e.sgga, e.block_icm) for e in images)}"
+        control = sum(percent_above(e.block_icm, e.sgga) for e in images) / len(images)
+        value += f"; block ICM control {control:+.2f}% on average"
     return Finding(wins == len(images), value)
 
 

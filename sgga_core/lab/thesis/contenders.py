@@ -38,7 +38,7 @@ def deterministic(iterations: int) -> list[Contender]:
 
 def stga(seeds: int, sweeps: int = 4, rho: float = 0.9) -> Contender:
     """Algorithm 2 has one tree an iteration. Four sweeps visit each node as often as SGGA does."""
-    budget = f"ρ = {rho:g}, then descent; each node is visited {sweeps} × in an iteration"
+    budget = f"ρ = {rho:g}, then descent; sweeps of all nodes in an iteration: {sweeps}"
     return Contender("stga", "stga", budget, {"rho": rho, "sweeps": sweeps}, seeds)
 
 

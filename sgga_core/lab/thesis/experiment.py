@@ -62,6 +62,6 @@ class Experiment:
     def _begin(self, kind: str, key: str, caption: str) -> str:
         """The full caption. The old record goes now: the files are about to be a mixture of two runs."""
         (self.out.folder / self.record.path).unlink(missing_ok=True)
-        label = f"{kind} {key}" if key[0].isdigit() else "Not in the thesis"
+        label = f"{kind} {key}" if key[0].isdigit() else f"Extra {kind.lower()}"
         warning = f" ({self.record.substitute})" if self.record.substitute else ""
         return f"**{label}{warning}.** {caption}"

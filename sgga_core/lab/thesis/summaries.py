@@ -12,17 +12,15 @@ def standing(table: pd.DataFrame) -> str:
     rows = table.set_index("method")
     lowest = rows.energy.min()
     winners = [method for method, energy in rows.energy.items() if not below(lowest, energy)]
-    text = f"The lowest energy, {tables.energy(lowest)}, is reached by {_listed(winners)}"
+    text = f"The lowest energy, {tables.energy(lowest)}, is reached by {_listed(winners)}."
+    if "sgga" not in winners:
+        ahead = [
+            name for name, energy in rows.energy.sort_values().items() if below(energy, rows.energy.sgga)
+        ]
+        text += f" SGGA is {percent_above(rows.energy.sgga, lowest):.3f}% above it, behind {_listed(ahead)}."
     if "gap_percent" in rows and rows.gap_percent.notna().any():
-        text += f" (no labeling is below {tables.energy(rows.lower_bound.max())})"
-    if "sgga" in winners:
-        return f"{text}."
-    ahead = [
-        method for method, energy in rows.energy.sort_values().items() if below(energy, rows.energy.sgga)
-    ]
-    return (
-        f"{text}. SGGA is {percent_above(rows.energy.sgga, lowest):.3f}% above it, behind {_listed(ahead)}."
-    )
+        text += f" The bound says that no labeling is below {tables.energy(rows.lower_bound.max())}."
+    return text
 
 
 def graduation(table: pd.DataFrame) -> str:
@@ -59,8 +57,9 @@ def stuck_at_start(table: pd.DataFrame) -> str:
     stuck = table[table.energy_low >= table.start_energy].method.value_counts()
     if stuck.empty:
         return "Every method improved on the start, on every image."
-    counts = ", ".join(f"{METHOD_NAMES[method]} on {n}" for method, n in stuck.items())
-    return f"Nothing below the start was found by {counts} of the {table.instance.nunique()} images."
+    total = table.instance.nunique()
+    counts = ", ".join(f"{METHOD_NAMES[method]} on {n} of {total} images" for method, n in stuck.items())
+    return f"A method that never gets below the start is shown with the start: {counts}."
 
 
 def _relative(a: float, b: float) -> str:

@@ -24,7 +24,7 @@ SURVEY = """() => {
         prose: prose.textContent,
         ids: [...document.querySelectorAll('[id]')].map(node => node.id),
         links: [...document.querySelectorAll('a[href]')].map(node => node.href),
-        unresolved: all('span.xref.myst', node => node.textContent),
+        unresolved: all('span.xref.myst:not(.download)', node => node.textContent),
         maths: all('mjx-merror, mjx-mtext[style*="red"]', node => node.title || 'an unknown command'),
         pictures: all('img', node => node.naturalWidth ? '' : node.src.slice(0, 80)).filter(Boolean),
         widgets: all('script[type*="widget-view"]', () => 'needs a kernel'),
@@ -60,6 +60,7 @@ def faults_in_book(site):
     for path, survey in surveys.items():
         found = {
             "raw LaTeX": RAW_LATEX.findall(survey["prose"]),
+            "raw table": re.findall(r"\| *:?[-–—]+:? *\|", survey["prose"])[:1],
             "bad maths": survey["maths"],
             "broken link": survey["unresolved"] or [x for x in survey["links"] if is_broken(x, surveys)],
             "broken picture": survey["pictures"],

@@ -176,7 +176,7 @@ def test_the_book_works_offline_and_its_faults_are_found(clone):
     pytest.importorskip("myst_nb")
     add(clone, "00_index", text="[Lesson](course/a.ipynb), [manual](../docs/b.md#part)")
     (clone / "docs/b.md").write_text("# Manual\n\n## Part\n\n[Gone](gone.md), $\\nonsense$ and \\alpha")
-    add(clone, "thesis/c")
+    add(clone, "thesis/c", r'display({"text/markdown": "| a | b |\n| :-- | --: |\n| 1 | 2 |"}, raw=True)')
     add(clone, "course/a", SLIDER.format(low=1), text=r"$\boldsymbol{x}$ and $$\sum_p D_p$$")
     assert run(commands.book).exit_code == 0
     page = (clone / "build/book/notebooks/course/a.html").read_text("utf-8")

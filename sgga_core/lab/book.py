@@ -21,6 +21,7 @@ _SETTINGS = {
     "extensions": ["myst_nb", "sphinx-mathjax-offline"],
     "root_doc": _INDEX,
     "nb_execution_mode": "off",
+    "nb_render_markdown_format": "myst",  # the default knows no tables
     "nb_merge_streams": True,
     "nb_code_prompt_show": "Show the solution",
     "nb_code_prompt_hide": "Hide the solution",
@@ -39,9 +40,9 @@ _STYLE = """
 .cell_input pre { white-space: pre-wrap; }
 .cell_output { overflow-x: auto; }
 .cell_output img { background: white; }
-.cell_output table { border: none; border-collapse: collapse; font-size: 0.8em; }
-.cell_output :is(th, td) { border: none; padding: 0.25em 0.7em; text-align: right; }
-.cell_output tr { border-bottom: 1px solid var(--color-background-border); }
+.dataframe { border: none; border-collapse: collapse; font-size: 0.8em; }
+.dataframe :is(th, td) { border: none; padding: 0.25em 0.7em; text-align: right; }
+.dataframe tr { border-bottom: 1px solid var(--color-background-border); }
 table.docutils { font-size: 0.9em; }
 .sgga-still { color: var(--color-foreground-secondary); font-size: 0.85em; }
 .sgga-note { border-left: 3px solid #E69F00; padding-left: 0.7em; }
@@ -91,9 +92,12 @@ def _contents() -> str:
 
 
 def _for_reading(path: Path) -> nbformat.NotebookNode:
-    """Drop the parameters that papermill added, caption the sliders' stills, and wrap the notes."""
+    """Show the parameters once, caption the sliders' stills, and wrap the notes."""
     executed = nbformat.read(path, as_version=4)
     executed.cells = [c for c in executed.cells if "injected-parameters" not in c.metadata.get("tags", [])]
+    for cell in executed.cells:
+        if executed.metadata.sgga.quick and "parameters" in cell.metadata.get("tags", []):
+            cell.source = cell.source.replace("quick = False", "quick = True")
     for output, facts in outputs_with_facts(executed):
         if "note" in facts:
             output.data["text/html"] = f'<p class="sgga-note">{html.escape(facts["note"])}</p>'

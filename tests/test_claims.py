@@ -120,4 +120,4 @@ def test_the_thesis_own_tables_pass_every_rule_but_the_one_on_annealing():
     findings = {c.text: c.finding({key: reported.table(key) for key in c.tables}) for c in tabled}
     assert [text for text, found in findings.items() if found.holds is False] == [claim("Annealing").text]
     assert claim("every deconvolution").thesis() == "lowest on 17 of 17"
-    assert claim("segmentation").thesis() == "+0.34% on clownfish"
+    assert claim("segmentation").thesis() == "+0.337% on clownfish"

@@ -94,7 +94,7 @@ class _Report:
             for record in found:
                 remarks = [record.substitute, f"earlier run of {_about(record)}" * self.is_earlier(record)]
                 remark = "; ".join(filter(None, remarks))
-                parts += [f"### {title} ({remark})" if remark else f"### {title}", *record.sections.values()]
+                parts += [f"### {title} ({remark})" if remark else f"### {title}", *_in_order(record)]
         return "\n\n".join(parts)
 
     def budgets(self) -> str:
@@ -117,6 +117,14 @@ class _Report:
 
 def _table(rows: list, *header: str) -> str:
     return tables.markdown(pd.DataFrame(rows, columns=list(header)))
+
+
+def _in_order(record: Record) -> list[str]:
+    """The thesis's tables, its figures, then the extras."""
+    names = sorted(
+        record.sections, key=lambda name: (not name.startswith("table"), name.startswith("extra"), name)
+    )
+    return [record.sections[name] for name in names]
 
 
 def _date(record: Record) -> str:

@@ -120,7 +120,7 @@ def _lowest_on_venus(table: pd.DataFrame) -> Finding:
 
 def _near_trws(table: pd.DataFrame) -> Finding:
     excess = {str(e.name): percent_above(e.sgga, e.trws) for e in energies(table)}
-    value = ", ".join(f"{percent:+.2g}% on {name}" for name, percent in excess.items())
+    value = ", ".join(f"{round(percent, 3) + 0:+.3f}% on {name}" for name, percent in excess.items())
     if "clownfish" in excess:
         return Finding(abs(excess["clownfish"]) <= 1, value)
     return Finding(all(abs(percent) <= 1 for percent in excess.values()), value, "on other instances")
@@ -299,7 +299,7 @@ CLAIMS = [
     ),
     Claim(
         "The order of the four sweeps does not matter",
-        "on Venus, the orders' means differ by under 0.2%",
+        "on Venus, the means of the six orders that begin downwards differ by under 0.2%",
         ("orders",),
         _any_order,
         stated="no figure given",

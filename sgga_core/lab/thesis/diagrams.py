@@ -21,7 +21,7 @@ def subgraph(ax: Axes, kept: np.ndarray, direction: str = "down", size: float = 
         lines, cross, nodes = lines[..., ::-1], cross[..., ::-1], nodes[:, ::-1]
     ax.add_collection(LineCollection(list(lines), colors=BLUE, linewidths=1.6))
     ax.add_collection(LineCollection(list(cross), colors=RED, linewidths=1.2))
-    ax.scatter(*nodes.T, s=size, c="white", edgecolors="black", linewidths=0.6, zorder=3)
+    ax.scatter(nodes[:, 0], nodes[:, 1], s=size, c="white", edgecolors="black", linewidths=0.6, zorder=3)
     right, bottom = nodes.max(axis=0) + 0.4
     ax.set(aspect="equal", xticks=[], yticks=[], xlim=(-0.4, right), ylim=(bottom, -0.4))
     ax.spines[:].set_visible(False)

@@ -30,7 +30,7 @@ class Experiment:
         name = self.record.contents.figure(key, self.record.subject)
         if self.record.substitute:  # a picture travels without its caption
             stamp = f"{self.record.substitute}: not the thesis's result"
-            figure.text(0.5, 0, stamp, ha="center", va="top", fontsize=8, color="#555555")
+            figure.text(0.5, 1, stamp, ha="center", va="bottom", fontsize=8, color="#555555")
         text = self._begin("Figure", key, caption)
         self.out.figure(figure, name)
         say(text)

@@ -299,7 +299,7 @@ CLAIMS = [
     ),
     Claim(
         "The order of the four sweeps does not matter",
-        "on Venus, the means of the six orders that begin downwards differ by under 0.2%",
+        "on Venus, the orders' means differ by under 0.2%",
         ("orders",),
         _any_order,
         stated="no figure given",

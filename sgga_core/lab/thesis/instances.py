@@ -20,7 +20,7 @@ def load(name: str, out: Output) -> Dataset:
         print(error)
         out.note(
             f"{name} is not at hand, so the stand-in {stand_in.name} took its place. "
-            "Its results have their own file names and judge no claim of the thesis."
+            "Its results have their own file names and judge no claim. data/README.md lists the real files."
         )
         return stand_in
 

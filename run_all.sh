@@ -52,7 +52,7 @@ set_up() {
     local stamp=$own/installed key installed
     key=$({ echo "$root"; cat "$root/requirements.txt" "$root/pyproject.toml"; } | cksum)
     if grep -qsxF "$key" "$stamp" && [ -x "$own/bin/python" ]; then
-        grep -qxF "$extra" "$stamp" && return
+        grep -qxF -e "$extra" -e test "$stamp" && return # the test extra holds all the others
         installed=$(cat "$stamp")
         rm "$stamp"
     else

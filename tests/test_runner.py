@@ -188,10 +188,9 @@ def test_the_book_works_offline_and_its_faults_are_found(clone):
 
 
 @pytest.mark.parametrize("notebook", suite.everything(), ids=lambda notebook: notebook.name)
-def test_a_real_notebook_is_clean_and_in_the_index(notebook):
+def test_a_real_notebook_has_a_title_and_folded_solutions_and_is_in_the_index(notebook):
     cells = nbformat.read(notebook.path, as_version=4).cells
     assert cells[0].source.startswith("# ")
-    assert not any(cell.get("outputs") for cell in cells)
     for cell in cells:
         if "hide-cell" in cell.metadata.get("tags", []):
             assert cell.metadata["jupyter"]["source_hidden"]

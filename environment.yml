@@ -22,7 +22,6 @@ dependencies:
   - joblib
   - scikit-image
   - pytest
-  - hypothesis
   - pip
   - pip:
       - --editable .

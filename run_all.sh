@@ -23,7 +23,7 @@ for argument in "$@"; do
         -h | --help) usage; exit ;;
         --lab) task=lab; continue ;;
         --book) task=book extra=book needs="$needs myst_nb"; continue ;;
-        --test) task=test extra=test needs="$needs pytest hypothesis"; continue ;;
+        --test) task=test extra=test needs="$needs pytest"; continue ;;
         --scheduler*) extra=notebooks,cluster needs="$needs distributed" ;;
     esac
     arguments+=("$argument")

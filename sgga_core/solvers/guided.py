@@ -49,7 +49,7 @@ def guided(
         raise ValueError(f"without must list some of {PARTS}, not {without!r}")
     search = _Search(mrf, labels, rng, without)
     yield from search.decode(hand_over=False)  # enough for a tree
-    last_energy, last_gap, slow_rounds, idle = np.inf, np.inf, 0, 0
+    last_energy, last_gap, idle = np.inf, np.inf, 0
     for n_iterations, n_sweeps in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
         standing = yield from search.guided_round(n_iterations, n_sweeps)
         size, gap = size_of(standing.best_energy, mrf), standing.best_energy - search.bound
@@ -57,8 +57,7 @@ def guided(
         if gap <= tolerance * size and not (small or timed):
             return
         if gap > SLOW * last_gap and (small or gap > tolerance * size or idle):
-            slow_rounds += 1
-            standing = yield from search.do_without_messages(slow_rounds)
+            standing = yield from search.do_without_messages()
         energy, gap = standing.best_energy, standing.best_energy - search.bound
         least_gain = (1e-6 if small or timed else 0.1 * tolerance) * size
         progressed = last_energy - energy > least_gain or last_gap - gap > max(0.02 * gap, least_gain)
@@ -74,7 +73,8 @@ class _Search:
         self.mrf, self.rng, self.without = mrf, rng, without
         self.start, self.best, self.trial = labels.copy(), labels.copy(), labels
         self.guide, self.bound, self.effort = Guide(mrf, rng), -np.inf, 0
-        self.finishing_seconds, self.expanded = 0.0, np.empty(0)
+        self.finishing_seconds = 0.0  # what the last graduation took, with its set-up
+        self.expanded: Labels | None = None  # where expansion last ended
 
     def decode(self, hand_over: bool) -> Generator[Step, Standing, Standing]:
         """One iteration of TRW-S that reads off a labeling."""
@@ -122,15 +122,15 @@ class _Search:
             yield Step(self.trial, partial=True)
         return (yield from self._merge())
 
-    def do_without_messages(self, attempt: int) -> Generator[Step, Standing, Standing]:
+    def do_without_messages(self) -> Generator[Step, Standing, Standing]:
         """The thesis's own graduation, and expansion moves, which can shift what no line can."""
         if "restarts" not in self.without:
             yield from self.graduate(np.repeat(list(kept_shares(0.9)), len(DIRECTIONS)), guided=False)
             self._fuse()
         if "cuts" not in self.without:
-            # Once from the user's start, so that the result is no worse than expansion's own.
-            self.trial[:] = self.start if attempt == 2 else self.best
-            if attempt == 2 or not np.array_equal(self.best, self.expanded):
+            # First from the user's start, so that the result is no worse than expansion's own.
+            self.trial[:] = self.start if self.expanded is None else self.best
+            if self.expanded is None or not np.array_equal(self.best, self.expanded):
                 yield from expansion(self.mrf, self.trial, self.rng)
                 yield from self._merge()
                 self._fuse()

@@ -53,7 +53,9 @@ def min_convolve_from_python(terms, forms, source, costs, out):
 
 def kept_edges(mrf, key, threshold):
     kept = np.empty(mrf.n_edges, np.float32)
-    subgraph.thin(np.arange(mrf.n_edges, dtype=np.int32), np.ones_like(kept), key, threshold, kept)
+    subgraph.thin(
+        np.arange(mrf.n_edges, dtype=np.int32), np.ones_like(kept), np.arange(1), key, threshold, kept
+    )
     return kept > 0
 
 
@@ -108,7 +110,14 @@ def test_a_sweep_agrees_with_plain_code(name, shape, n_labels):
     costs, kept = GridCosts(mrf), kept_edges(mrf, 5, 2**31)
     edge_at = np.reshape(costs.edge_at, (-1, mrf.n_nodes))
     drawn, kept_in_bands = np.ones(edge_at.shape, np.float32), kept.copy()
-    subgraph.thin(np.arange(mrf.n_nodes, dtype=np.int32), drawn.flatten(), 5, 2**31, drawn.ravel())
+    subgraph.thin(
+        np.arange(mrf.n_nodes, dtype=np.int32),
+        drawn.flatten(),
+        np.arange(len(drawn)),
+        5,
+        2**31,
+        drawn.ravel(),
+    )
     kept_in_bands[edge_at[edge_at >= 0]] = drawn[edge_at >= 0]
     for columns, backwards in ((False, False), (True, True), (True, False)):
         lines = np.arange(mrf.n_nodes).reshape(shape)

@@ -1,4 +1,7 @@
-"""A model as kernels see it, and its energy."""
+"""A model as kernels see it, and its energy.
+
+Here and in other hot loops, an unsigned index spares numba's test for a negative one.
+"""
 
 from typing import NamedTuple
 
@@ -31,10 +34,11 @@ class Adjacency(NamedTuple):
 @inline
 def pair_cost(terms: Terms, edge: int, lower_label: int, upper_label: int) -> float:
     """The cost of an edge, given the labels of its lower and its upper node."""
-    weight, table = terms.weights[edge], terms.table_index[edge]
+    weight, table = terms.weights[edge], np.uint32(terms.table_index[edge])
     if weight == 0:  # not 0 * inf
         return 0.0
-    return weight * terms.values[terms.start[table] + lower_label * terms.columns[table] + upper_label]
+    entry = terms.start[table] + lower_label * terms.columns[table] + upper_label
+    return weight * terms.values[np.uint64(entry)]
 
 
 @inline
@@ -51,9 +55,10 @@ def table_walk(terms: Terms, edge: int, node: int) -> tuple[int, int, int]:
 def energy(terms: Terms, labels: np.ndarray) -> float:
     unary_sum = pair_sum = 0.0
     for node in range(len(labels)):
-        unary_sum += terms.unary[node, labels[node]]
+        unary_sum += terms.unary[node, np.uint32(labels[node])]
     for edge in range(len(terms.edges)):
-        pair_sum += pair_cost(terms, edge, labels[terms.edges[edge, 0]], labels[terms.edges[edge, 1]])
+        lower, upper = np.uint32(terms.edges[edge, 0]), np.uint32(terms.edges[edge, 1])
+        pair_sum += pair_cost(terms, edge, labels[lower], labels[upper])
     return unary_sum + pair_sum
 
 

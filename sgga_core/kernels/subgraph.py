@@ -17,15 +17,18 @@ def is_kept(edge: int, key: int, threshold: int) -> bool:
     mixed = np.uint32(np.uint32(edge) * np.uint32(0x9E3779B1) + np.uint32(key))
     mixed = np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(16))) * np.uint32(0x85EBCA6B))
     mixed = np.uint32(np.uint32(mixed ^ (mixed >> np.uint32(13))) * np.uint32(0xC2B2AE35))
-    return threshold > 0 and mixed <= np.uint32(threshold - 1)  # type: ignore[return-value]
+    return (threshold > 0) & (mixed <= np.uint32(threshold - 1))  # type: ignore[return-value]
 
 
 @kernel
-def thin(pixels: np.ndarray, weights: np.ndarray, key: int, threshold: int, out: np.ndarray) -> None:
-    """A grid's flat weights [offset, pixel], with 0 for each dropped edge."""
+def thin(
+    pixels: np.ndarray, weights: np.ndarray, offsets: np.ndarray, key: int, threshold: int, out: np.ndarray
+) -> None:
+    """For these offsets, a grid's flat weights [offset, pixel] with 0 for each dropped edge."""
     size = len(pixels)
     n_offsets = len(weights) // size
-    for k in range(n_offsets):
-        source, target = weights[k * size :], out[k * size :]
+    for k in offsets:
         for at in range(size):
-            target[at] = source[at] * np.float32(is_kept(pixels[at] * n_offsets + k, key, threshold))
+            slot = np.uint64(k * size + at)
+            weight, kept = weights[slot], is_kept(pixels[at] * n_offsets + k, key, threshold)
+            out[slot] = weight if kept else np.float32(0)

@@ -86,7 +86,8 @@ class Bands:
                 self.stale |= np.roll(changed, shift)
         else:
             thinned = np.empty_like(lines.weights)
-            subgraph.thin(pixels.ravel(), lines.weights, key, threshold, thinned)
+            crossing = np.array([k for k, lower in self.cross if lower])
+            subgraph.thin(pixels.ravel(), lines.weights, crossing, key, threshold, thinned)
             lines = lines._replace(kept=thinned, guide=self.guide if guided else lines.guide)
             self.stale[:] = True
         steps = np.arange(self.depth - 1, -1, -1) if backwards else np.arange(self.depth)

@@ -9,7 +9,7 @@ from sgga_core.kernels.forms import Forms, add_edge_costs, min_convolve
 from sgga_core.kernels.gibbs import Rows, add_row, least
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import kernel, subroutine
-from sgga_core.kernels.subgraph import ALL, is_kept
+from sgga_core.kernels.subgraph import is_kept
 
 Graph = tuple[Terms, Adjacency, Rows, Forms]
 Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, of shapes (n, max(L, FEW)), (L,) and (3L,)
@@ -99,7 +99,8 @@ def _minimise_tree(
         if at > start:
             add_edge_costs(terms, forest.edge[node], node, labels[forest.nodes[forest.parent[node]]], costs)
         lowest, best = least(costs, size), 0
-        if threshold < ALL or lowest < costs[labels[node]]:  # on the whole graph, move only to gain
+        # A tie keeps the label. Else a small tree with no data and no kept edge would fall back to label 0.
+        if lowest < costs[labels[node]]:
             while costs[best] > lowest:
                 best += 1
             labels[node] = best

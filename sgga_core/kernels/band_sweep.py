@@ -188,6 +188,7 @@ def sweep_chains(
 def sweep_ladders(
     pairwise: Pairwise, lines: Lines, scratch: Scratch, steps: np.ndarray, settle: bool, stale: np.ndarray
 ) -> None:
+    """A kernel of its own, so that the usual grid does not wait for the ladders to compile."""
     for step in steps:
         if stale[step] and _minimise_ladders(pairwise, lines, scratch, step, settle):
             _mark_neighbours(stale, step)

@@ -44,6 +44,16 @@ def integer_array(values: ArrayLike, name: str) -> np.ndarray:
     return np.array(array, np.int64, order="C")
 
 
+def edge_array(edges: ArrayLike) -> np.ndarray:
+    """An (m, 2) int64 copy."""
+    ends = integer_array(edges, "edges")
+    if ends.size == 0:
+        return ends.reshape(0, 2)
+    if ends.ndim != 2 or ends.shape[1] != 2:
+        raise ValueError(f"edges has shape {ends.shape}; expected (m, 2)")
+    return ends
+
+
 def count(value: Any, name: str, least: int = 1) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}")

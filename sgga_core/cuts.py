@@ -10,7 +10,7 @@ from sgga_core.kernels.graph import adjacency
 from sgga_core.kernels.maxflow import SOURCE, Network, push_flow
 from sgga_core.kernels.moves import Choice
 from sgga_core.kernels.qpbo import UNDECIDED
-from sgga_core.model import MRF
+from sgga_core.model import MRF, checked_model
 from sgga_core.penalties import HUGE, soften
 from sgga_core.solvers.fusion import Fusion
 
@@ -65,7 +65,7 @@ def qpbo(mrf: MRF) -> RoofDual:
     The labels are persistent: written over any labeling, they do not raise its energy. So some minimiser
     agrees with them. A submodular model is labelled completely.
     """
-    if _checked_model(mrf).max_labels > 2:
+    if checked_model(mrf).max_labels > 2:
         raise ValueError(f"qpbo needs a binary model, but this one has up to {mrf.max_labels} labels")
     literal = soften(mrf)
     for model in (soften(mrf, HUGE), literal):
@@ -84,7 +84,7 @@ def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:
 
     It is the best one if the choice is submodular. Nodes that QPBO leaves open follow the better of the two.
     """
-    candidates = [_checked_model(mrf).flat_labels(a, "a"), mrf.flat_labels(b, "b")]
+    candidates = [checked_model(mrf).flat_labels(a, "a"), mrf.flat_labels(b, "b")]
     literal = soften(mrf)
     for model in (soften(mrf, HUGE), literal):
         better, worse = sorted(candidates[:2], key=model.energy)
@@ -116,23 +116,14 @@ def _shared(totals: np.ndarray, nodes: np.ndarray, room: np.ndarray) -> np.ndarr
     return most * np.divide(totals[nodes], sums, out=np.ones_like(most), where=sums > 0).clip(0, 1)
 
 
-def _checked_model(mrf: MRF) -> MRF:
-    if not isinstance(mrf, MRF):
-        raise ValueError(f"expected an MRF, not {type(mrf).__name__}")
-    return mrf
-
-
 def _checked_network(
     edges: ArrayLike, capacities: ArrayLike, source: int, sink: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
     from scipy.sparse import csgraph, csr_array  # slow to import
 
-    ends, room = checks.integer_array(edges, "edges"), checks.real_array(capacities, "capacities")
+    ends, room = checks.edge_array(edges), checks.real_array(capacities, "capacities")
     if checks.count(source, "source", least=0) == checks.count(sink, "sink", least=0):
         raise ValueError(f"source and sink are both node {source}")
-    ends = ends if ends.size else ends.reshape(0, 2)
-    if ends.ndim != 2 or ends.shape[1] != 2:
-        raise ValueError(f"edges has shape {ends.shape}; expected (m, 2)")
     if room.shape != (len(ends),):
         raise ValueError(f"capacities has shape {room.shape}; expected {(len(ends),)}, one for each edge")
     if (bad := ~(room >= 0)).any():

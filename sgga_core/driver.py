@@ -16,7 +16,7 @@ from tqdm import tqdm
 from sgga_core import checks
 from sgga_core.clock import SolverClock
 from sgga_core.kernels.graph import energy
-from sgga_core.model import MRF, Labels
+from sgga_core.model import MRF, Labels, checked_model
 from sgga_core.penalties import HUGE, soften
 from sgga_core.results import Result, State, Trace
 from sgga_core.solvers import METHODS
@@ -88,9 +88,7 @@ class _Run:
     ) -> None:
         allowed = np.inf if time_limit is None else checks.number(time_limit, "time_limit")
         self.deadline = time.perf_counter() + allowed
-        if not isinstance(mrf, MRF):
-            raise ValueError(f"expected an MRF, not {type(mrf).__name__}")
-        self.mrf, self.method, self.options = mrf, method, options
+        self.mrf, self.method, self.options = checked_model(mrf), method, options
         self.solver = _checked_solver(method, options)
         self.limit = np.inf if iterations is None else checks.count(iterations, "iterations", least=0)
         if options.get("rho") == 1 and iterations is None and time_limit is None:

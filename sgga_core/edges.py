@@ -28,12 +28,8 @@ def normalise(
 
 
 def _checked_ends(edges: ArrayLike, n_nodes: int) -> np.ndarray:
-    ends = checks.integer_array(edges, "edges")
-    if ends.size == 0:
-        return ends.reshape(0, 2)
-    if ends.ndim != 2 or ends.shape[1] != 2:
-        raise ValueError(f"edges has shape {ends.shape}; expected (m, 2)")
-    if ends.min() < 0 or ends.max() >= n_nodes:
+    ends = checks.edge_array(edges)
+    if ends.min(initial=0) < 0 or ends.max(initial=0) >= n_nodes:
         edge = checks.position((ends < 0) | (ends >= n_nodes))[0]
         raise ValueError(
             f"edge {edge} {tuple(ends[edge].tolist())} is out of range: the nodes are 0 to {n_nodes - 1}"

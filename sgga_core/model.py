@@ -209,6 +209,12 @@ class MRF:
         return sizes
 
 
+def checked_model(mrf: MRF) -> MRF:
+    if not isinstance(mrf, MRF):
+        raise ValueError(f"expected an MRF, not {type(mrf).__name__}")
+    return mrf
+
+
 def _padded(unary: Any) -> tuple[np.ndarray, np.ndarray]:
     """The unaries as one (n, L) array, with inf for the labels that a node lacks, and the label counts."""
     if isinstance(unary, np.ndarray) and unary.dtype != object:

@@ -110,11 +110,15 @@ def lower_envelope(
 
 
 @inline
-def _least(costs: np.ndarray, size: int) -> float:
-    lowest = np.inf
-    for label in range(size):
-        lowest = min(lowest, costs[label])
-    return lowest
+def least(costs: np.ndarray, size: int) -> float:
+    """The minimum, in four strands, since one would wait for each comparison."""
+    a = b = c = d = costs[0]
+    for at in range(0, size - 3, 4):
+        a, b = min(a, costs[np.uint64(at)]), min(b, costs[np.uint64(at + 1)])
+        c, d = min(c, costs[np.uint64(at + 2)]), min(d, costs[np.uint64(at + 3)])
+    for at in range(size & ~3, size):
+        a = min(a, costs[np.uint64(at)])
+    return min(min(a, b), min(c, d))
 
 
 @subroutine
@@ -137,7 +141,7 @@ def min_convolve(
             out[b] = best
         return
     unit, truncation = weight * forms.scale[table], forms.truncation[table]
-    jump = _least(costs, size) + unit * truncation
+    jump = least(costs, size) + unit * truncation
     for b in range(size):
         out[b] = min(costs[b], jump)
     if forms.power[table] == 1:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.kernels.arcs import links_of
+from sgga_core.kernels.forms import least
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import inline, kernel
 
@@ -35,18 +36,6 @@ def add_row(rows: Rows, link: int, other_label: int, costs: np.ndarray, size: in
         return
     for label in range(size):
         costs[label] += weight * rows.values[origin + np.uint64(label)]
-
-
-@inline
-def least(costs: np.ndarray, size: int) -> float:
-    """The minimum, in four strands, since one would wait for each comparison."""
-    a = b = c = d = costs[0]
-    for at in range(0, size - 3, 4):
-        a, b = min(a, costs[np.uint64(at)]), min(b, costs[np.uint64(at + 1)])
-        c, d = min(c, costs[np.uint64(at + 2)]), min(d, costs[np.uint64(at + 3)])
-    for at in range(size & ~3, size):
-        a = min(a, costs[np.uint64(at)])
-    return min(min(a, b), min(c, d))
 
 
 @inline

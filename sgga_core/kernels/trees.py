@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.kernels.arcs import links_of
-from sgga_core.kernels.forms import Forms, add_edge_costs, min_convolve
-from sgga_core.kernels.gibbs import Rows, add_row, least
+from sgga_core.kernels.forms import Forms, add_edge_costs, least, min_convolve
+from sgga_core.kernels.gibbs import Rows, add_row
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import kernel, subroutine
 from sgga_core.kernels.subgraph import is_kept

@@ -78,4 +78,4 @@ if [ "$task" = test ]; then
     cd "$root"
     exec "$python" -m pytest ${arguments[@]+"${arguments[@]}"}
 fi
-exec "$python" -m sgga_core "$task" ${arguments[@]+"${arguments[@]}"}
+exec "$python" -m sgga_suite "$task" ${arguments[@]+"${arguments[@]}"}

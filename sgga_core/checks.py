@@ -23,12 +23,13 @@ def real_array(values: ArrayLike, name: str) -> np.ndarray:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from None
 
 
-def cost_array(values: ArrayLike, name: str) -> np.ndarray:
+def cost_array(values: ArrayLike, name: str, first_row: int = 0) -> np.ndarray:
     """A float64 copy that holds neither NaN nor minus infinity."""
     costs = real_array(values, name)
     if costs.size and not costs.min() > -np.inf:
         at = position(~(costs > -np.inf))
         found = "NaN" if np.isnan(costs[tuple(at)]) else "minus infinity"
+        at[:1] = [row + first_row for row in at[:1]]
         raise ValueError(f"{name} holds {found}{f' at {at}' if at else ''}; a cost is a number or +inf")
     return costs
 

@@ -36,7 +36,7 @@ def test_dragging_a_slider_changes_the_picture(tmp_path):
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
     ]
-    command = [sys.executable, "-m", "sgga_core", "lab", "--dir", tmp_path / "notebooks", *options]
+    command = [sys.executable, "-m", "sgga_suite", "lab", "--dir", tmp_path / "notebooks", *options]
     with subprocess.Popen(command, env=environment) as server:
         try:
             address, token = address_of(server, tmp_path / "JUPYTER_RUNTIME_DIR")

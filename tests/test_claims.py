@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from sgga_core.lab.thesis import claims, reported
+from sgga_suite.thesis import claims, reported
 
 RIVALS = {"bp": 110, "trws": 110, "expansion": 110, "stga": 120}
 

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import sgga_core as sg
-from sgga_core.cli import main
+from sgga_suite.cli import main
 
 FOLDER = Path(__file__).parent / "opengm"
 EXAMPLE, GRID = FOLDER / "00_worked_example.h5", FOLDER / "02_grid4_rowmajor_potts.h5"
@@ -120,6 +120,6 @@ def test_the_real_ring_from_the_command_line(request):
     )
     if not path.is_file():
         pytest.skip(f"{path.name} is not in SGGA_DATA")
-    command = [sys.executable, "-m", "sgga_core", "solve", path, "--json"]
+    command = [sys.executable, "-m", "sgga_suite", "solve", path, "--json"]
     output = subprocess.run(command, cwd=FOLDER.parents[1], capture_output=True, check=True).stdout
     assert round(json.loads(output)["energy"], 3) == 484.591

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 import sgga_core as sg
+from sgga_core.driver.step import Step
 from sgga_core.lab import parallel, tables
 from sgga_core.lab.compare import Contender, compare
-from sgga_core.lab.thesis import contenders, instances, reported, summaries
 from sgga_core.solvers import METHODS
-from sgga_core.solvers.step import Step
+from sgga_suite.thesis import contenders, instances, reported, summaries
 
 FIELD = [contenders.sgga(3), *contenders.controls(), *contenders.deterministic(20)]
 

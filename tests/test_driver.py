@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
+from sgga_core.driver.step import Step
+from sgga_core.moves.graduation import kept_shares
 from sgga_core.solvers import METHODS
-from sgga_core.solvers.graduation import kept_shares
-from sgga_core.solvers.step import Step
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.lab.line_check import best_line_gain
-from sgga_core.lattice import grid_edges
+from sgga_core.model.lattice import grid_edges
+from sgga_suite.thesis.line_check import best_line_gain
 
 NEIGHBOURHOODS = {
     "none": [(9, 9)],

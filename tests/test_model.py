@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.penalties import HUGE, soften
+from sgga_core.model.penalties import HUGE, soften
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.lattice import grid_edges
+from sgga_core.model.lattice import grid_edges
 
 FOLDER = Path(__file__).parent / "opengm"
 RECORDED = {

@@ -4,10 +4,10 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 
-from sgga_core.lab import report
 from sgga_core.lab.output import Output
-from sgga_core.lab.thesis.catalogue import NOTEBOOKS
-from sgga_core.lab.thesis.experiment import Experiment
+from sgga_suite.thesis import report
+from sgga_suite.thesis.catalogue import NOTEBOOKS
+from sgga_suite.thesis.experiment import Experiment
 
 VENUS_FILES = {"fig_5_14_venus.png", "table_5_3_venus.csv"}
 

@@ -18,7 +18,8 @@ from click.testing import CliRunner
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from sgga_core import resources
-from sgga_core.lab import commands, report, runner, suite
+from sgga_suite import commands, runner, suite
+from sgga_suite.thesis import report
 
 ROOT = Path(__file__).parents[1]
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -166,7 +167,7 @@ def test_a_missing_extra_gives_one_line(monkeypatch):
 
 
 def test_the_commands_import_no_extra():
-    code = "import sys, sgga_core.lab.commands; print(*sys.modules)"
+    code = "import sys, sgga_suite.commands; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"matplotlib", "pandas", "papermill", "IPython", "joblib", "sphinx"} & set(loaded)
 

@@ -10,11 +10,11 @@ import pytest
 import sgga_core as sg
 from sgga_core.kernels import subgraph
 from sgga_core.kernels.forms import min_convolve, recognise_forms
-from sgga_core.lattice import grid_edges
 from sgga_core.layouts.bands import Bands
 from sgga_core.layouts.grid import GridCosts
 from sgga_core.layouts.scanlines import DIRECTIONS, PathLines, Scanlines, _grid_paths, _path_covers
-from sgga_core.penalties import soften
+from sgga_core.model.lattice import grid_edges
+from sgga_core.model.penalties import soften
 
 pytestmark = pytest.mark.kernels
 

@@ -9,8 +9,8 @@ import pytest
 import sgga_core as sg
 from sgga_core.kernels.clusters import pull_clusters
 from sgga_core.kernels.subgraph import draw, is_kept
-from sgga_core.penalties import soften
-from sgga_core.solvers.chain import Chain, temperature_range
+from sgga_core.model.penalties import soften
+from sgga_core.moves.sampler import Sampler, temperature_range
 from sgga_core.solvers.stga import random_forest, random_tree
 
 pytestmark = pytest.mark.kernels
@@ -23,7 +23,7 @@ def test_a_chain_samples_the_gibbs_distribution():
     many = sg.MRF(
         np.tile(unary, (copies, 1)), (edges + 3 * np.arange(copies)[:, None, None]).reshape(-1, 2), table
     )
-    chain = Chain(many, np.zeros(many.n_nodes, np.int32))
+    chain = Sampler(many, np.zeros(many.n_nodes, np.int32))
     for temperature in (2, 0.7, 1.5):  # draws are skipped on the strength of the last temperature's odds
         for _ in range(40):
             chain.sweep(temperature, rng)
@@ -34,7 +34,7 @@ def test_a_chain_samples_the_gibbs_distribution():
 
 def test_skipped_draws_change_no_label():
     mrf = naive.random_grid(0, (15, 15), sg.truncated_linear(7, weight=5))
-    lazy, eager = (Chain(mrf, mrf.cheapest_labels().ravel()) for _ in range(2))
+    lazy, eager = (Sampler(mrf, mrf.cheapest_labels().ravel()) for _ in range(2))
     for seed, temperature in enumerate(np.linspace(20, 0, 60)):
         eager.disturb()
         for chain in (lazy, eager):

@@ -5,9 +5,9 @@ import numpy as np
 from sgga_core import formats, problems
 from sgga_core.datasets import files
 from sgga_core.datasets.dataset import Dataset
-from sgga_core.images import read_image
-from sgga_core.model import MRF
-from sgga_core.potentials import potts
+from sgga_core.formats.pictures import read_image
+from sgga_core.model.mrf import MRF
+from sgga_core.model.potentials import potts
 
 MIDDLEBURY = "Middlebury MRF benchmark (Szeliski et al. 2008)"
 STEREO = f"Scharstein and Szeliski 2002; {MIDDLEBURY}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import scipy  # its subpackages load at first use
 
 from sgga_core import checks, problems, resources
 from sgga_core.datasets.dataset import Dataset
-from sgga_core.images import read_image
+from sgga_core.formats.pictures import read_image
 
 _PIECES = ("king", "queen", "rook", "bishop", "knight", "pawn")
 DRAWING_SETS = {

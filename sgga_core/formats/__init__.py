@@ -14,7 +14,7 @@ import numpy as np
 from sgga_core import limits
 from sgga_core.formats import atomic, uai_read, uai_write
 from sgga_core.formats.arrays import ENTRIES
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 _ENTRIES_OF = {".h5": "costs", ".hdf5": "costs", ".uai": "probabilities", ".lg": "log-probabilities"}
 _PACKERS: dict[str, Callable[..., TextIO]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

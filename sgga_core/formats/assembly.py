@@ -8,8 +8,8 @@ import numpy as np
 from sgga_core import checks, limits
 from sgga_core.formats.arrays import classes, groups
 from sgga_core.formats.sharing import share
-from sgga_core.model import MRF
-from sgga_core.tables import TablePool
+from sgga_core.model.mrf import MRF
+from sgga_core.model.tables import TablePool
 
 
 class Assembly:

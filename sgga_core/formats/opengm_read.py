@@ -10,7 +10,7 @@ from sgga_core import checks, limits
 from sgga_core.formats.arrays import records
 from sgga_core.formats.assembly import Assembly
 from sgga_core.formats.opengm_functions import SUPPORTED, UNSUPPORTED, Functions, parse
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 MAX_HEADER = 1024
 

@@ -10,7 +10,7 @@ from sgga_core import limits
 from sgga_core.formats.arrays import groups
 from sgga_core.formats.assembly import distinct_tables
 from sgga_core.formats.opengm_functions import EXPLICIT, POTTS, POWERS, TRUNCATED_ABSOLUTE, TRUNCATED_SQUARED
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 FLOAT64 = 1  # the header's code for the type of the values
 

@@ -7,7 +7,7 @@ import numpy as np
 from sgga_core import checks, limits
 from sgga_core.formats.arrays import records, starts, to_costs
 from sgga_core.formats.assembly import Assembly
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 CHUNK = 2**20  # characters
 MAX_WORD = 1000

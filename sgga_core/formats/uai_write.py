@@ -8,7 +8,7 @@ import numpy as np
 from sgga_core import limits
 from sgga_core.formats.arrays import FORBIDDEN_LOG
 from sgga_core.formats.assembly import distinct_tables
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 MAX_EXPONENT = 700  # exp(-cost) is a full-precision float64 up to here
 MIN_SCALE = 1e-8  # exp(-cost) rounds a cost by 1e-16, however small it is

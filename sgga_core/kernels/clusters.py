@@ -3,7 +3,7 @@
 import numpy as np
 
 from sgga_core.kernels.arcs import arc_cost, follow, links_of
-from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost
 from sgga_core.kernels.jit import kernel
 from sgga_core.kernels.subgraph import is_kept
 
@@ -36,7 +36,7 @@ def pull_clusters(
                 if free and is_kept(np.int64(arc >> 1), key, threshold):
                     cluster[other], members[size], size = seed, other, size + 1
         for node in members[:size]:
-            rise += terms.unary[node, anchor[node]] - terms.unary[node, labels[node]]
+            rise += node_cost(terms, node, anchor[node]) - node_cost(terms, node, labels[node])
             for link in links_of(links, node):
                 other, arc = follow(links, link, node, 0)
                 edge, inside = np.uint32(arc >> 1), cluster[other] == seed

@@ -6,7 +6,7 @@ import numpy as np
 
 from sgga_core.kernels.arcs import links_of
 from sgga_core.kernels.forms import least
-from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost
 from sgga_core.kernels.jit import inline, kernel
 
 FEW = 4  # labels; rows of costs must have this much room, and `Rows.values` this much to spare
@@ -59,14 +59,14 @@ def gibbs_sweep(
     unrest: bounds each node's chance of leaving its label, so that most draws need no costs at all.
     It begins at 1, and holds while only this function changes the labels and the temperature does not rise.
     """
-    width, scale, n_changes = terms.unary.shape[1], STEPS / temperature, 0
+    width, scale, n_changes = terms.max_labels, STEPS / temperature, 0
     costs, rivals = np.zeros(width + FEW), np.empty(width, np.uint32)
     for node in range(len(labels)):
         if draws[node] >= unrest[node]:
             continue
         size, own = terms.n_labels[node], labels[node]
         for label in range(size):
-            costs[label] = terms.unary[node, label]
+            costs[label] = node_cost(terms, node, label)
         for link in links_of(links, node):
             add_row(rows, link, labels[np.uint32(links.neighbour[link])], costs, size, True)
         lowest = least(costs, size)

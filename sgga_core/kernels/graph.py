@@ -13,7 +13,9 @@ from sgga_core.kernels.jit import inline, kernel
 class Terms(NamedTuple):
     """Every cost of a model but its constant. Each pair of nodes has at most one edge."""
 
-    unary: np.ndarray  # (n, L) float64; inf beyond a node's own label count
+    costs: np.ndarray  # float64: the nodes' costs back to back
+    first_cost: np.ndarray  # (n + 1,) int64: where each node's costs begin
+    max_labels: int
     n_labels: np.ndarray  # (n,) int32
     edges: np.ndarray  # (m, 2) int32, the lower node first
     weights: np.ndarray  # (m,) float64, of either sign
@@ -29,6 +31,11 @@ class Adjacency(NamedTuple):
     first: np.ndarray  # (n + 1,) int64
     neighbour: np.ndarray  # (2m,) int32
     edge: np.ndarray  # (2m,) int32
+
+
+@inline
+def node_cost(terms: Terms, node: int, label: int) -> float:
+    return terms.costs[np.uint64(terms.first_cost[node] + label)]
 
 
 @inline
@@ -55,11 +62,23 @@ def table_walk(terms: Terms, edge: int, node: int) -> tuple[int, int, int]:
 def energy(terms: Terms, labels: np.ndarray) -> float:
     unary_sum = pair_sum = 0.0
     for node in range(len(labels)):
-        unary_sum += terms.unary[node, np.uint32(labels[node])]
+        unary_sum += node_cost(terms, node, labels[node])
     for edge in range(len(terms.edges)):
         lower, upper = np.uint32(terms.edges[edge, 0]), np.uint32(terms.edges[edge, 1])
         pair_sum += pair_cost(terms, edge, labels[lower], labels[upper])
     return unary_sum + pair_sum
+
+
+@kernel
+def find_cheapest(costs: np.ndarray, first_cost: np.ndarray, labels: np.ndarray) -> None:
+    """Each node's cheapest label, the lowest on ties."""
+    for node in range(len(labels)):
+        first, best = first_cost[node], 0
+        lowest = costs[first]
+        for label in range(1, first_cost[node + 1] - first):
+            cost = costs[np.uint64(first + label)]
+            best, lowest = label if cost < lowest else best, min(cost, lowest)
+        labels[node] = best
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sgga_core.kernels.forms import Forms, add_edge_costs, cheapest, min_convolve
-from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost
 from sgga_core.kernels.jit import kernel
 from sgga_core.kernels.path_sweep import Messages
 
@@ -23,14 +23,14 @@ def graph_pass(
     Unless `labels` is empty, each node also takes its best label given the labels of the nodes before it.
     """
     decode = len(labels) > 0
-    width, visited = terms.unary.shape[1], np.zeros(len(order), np.bool_)
+    width, visited = terms.max_labels, np.zeros(len(order), np.bool_)
     belief, costs, fresh, work = np.empty(width), np.empty(width), np.empty(width), np.empty(3 * width)
     subtracted = magnitude = 0.0
     for turn in range(len(order)):
         node = np.int64(order[turn])
         size, visited[node] = terms.n_labels[node], True
         for label in range(size):
-            belief[label] = costs[label] = terms.unary[node, label]
+            belief[label] = costs[label] = node_cost(terms, node, label)
         for link in range(links.first[node], links.first[node + 1]):
             other, edge = links.neighbour[link], np.int64(links.edge[link])
             incoming = messages.values[messages.start[edge, int(node > other)] :]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sgga_core.kernels.graph import Adjacency, Terms, pair_cost
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost, pair_cost
 from sgga_core.kernels.jit import kernel
 
 
@@ -16,7 +16,7 @@ def adopt_better_parts(terms: Terms, links: Adjacency, labels: np.ndarray, rival
         members[0], seen[seed], done, count, change = seed, True, 0, 1, 0.0
         while done < count:
             node, done = members[done], done + 1
-            change += terms.unary[node, rival[node]] - terms.unary[node, labels[node]]
+            change += node_cost(terms, node, rival[node]) - node_cost(terms, node, labels[node])
             for link in range(links.first[node], links.first[node + 1]):
                 other, edge = links.neighbour[link], np.int64(links.edge[link])
                 inside = labels[other] != rival[other]

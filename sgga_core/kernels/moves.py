@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.kernels.arcs import arc_cost, follow, links_of
-from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost
 from sgga_core.kernels.jit import inline, kernel
 from sgga_core.kernels.maxflow import SOURCE, Network
 from sgga_core.kernels.qpbo import UNDECIDED
@@ -40,7 +40,7 @@ def build(
     """
     residual, state, (zero, one), n_products = network.residual, network.state, choice, 0
     for node in nodes:
-        state[node].excess = terms.unary[node, zero[node]] - terms.unary[node, one[node]]
+        state[node].excess = node_cost(terms, node, zero[node]) - node_cost(terms, node, one[node])
     for node in nodes:
         p0, p1, excess = zero[node], one[node], state[node].excess
         for link in links_of(links, node):
@@ -84,7 +84,7 @@ def accept(
         if new == old:
             continue
         changed[count], count = node, count + 1
-        difference = terms.unary[node, old] - terms.unary[node, new]
+        difference = node_cost(terms, node, old) - node_cost(terms, node, new)
         gain, size = gain + difference, size + abs(difference)
         for link in links_of(links, node):
             other, arc = follow(links, link, node, 0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.kernels.forms import Forms, add_edge_costs, cheapest, min_convolve
-from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost
 from sgga_core.kernels.jit import kernel
 from sgga_core.kernels.subgraph import ALL, is_kept
 
@@ -41,7 +41,7 @@ def sweep_paths(
     labels: np.ndarray,
 ) -> None:
     """Minimise each path in turn (eq. 4.5 to 4.8). A dropped edge adds its message from `guide`, if any."""
-    n_paths, width, longest = len(paths.first) - 1, terms.unary.shape[1], 0
+    n_paths, width, longest = len(paths.first) - 1, terms.max_labels, 0
     for path in range(n_paths):
         longest = max(longest, paths.first[path + 1] - paths.first[path])
     cumulative, chain = np.empty((longest, width)), np.empty(longest, np.int64)
@@ -53,7 +53,7 @@ def sweep_paths(
             node, costs, chain[i] = np.int64(nodes[i]), cumulative[i], -1
             size = terms.n_labels[node]
             for label in range(size):
-                costs[label] = terms.unary[node, label]
+                costs[label] = node_cost(terms, node, label)
             for link in range(links.first[node], links.first[node + 1]):
                 other, edge = np.int64(links.neighbour[link]), np.int64(links.edge[link])
                 if i > 0 and other == nodes[i - 1]:

@@ -21,7 +21,7 @@ def swap_with(
     n, no_flows, n_skipped = len(labels), np.empty(0, np.float32), 0
     choice, members = Choice(labels.copy(), labels.copy()), np.empty(n, np.uint32)
     # Each label's nodes, as a linked list that ends in n. Ascending lists keep memory access in order.
-    first, following = np.full(terms.unary.shape[1], n, np.uint32), np.empty(n, np.uint32)
+    first, following = np.full(terms.max_labels, n, np.uint32), np.empty(n, np.uint32)
     for node in range(n - 1, -1, -1):
         _enlist(labels, node, first, following)
     for beta in betas:

@@ -7,7 +7,7 @@ import numpy as np
 from sgga_core.kernels.arcs import links_of
 from sgga_core.kernels.forms import Forms, add_edge_costs, least, min_convolve
 from sgga_core.kernels.gibbs import Rows, add_row
-from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost
 from sgga_core.kernels.jit import kernel, subroutine
 from sgga_core.kernels.subgraph import is_kept
 
@@ -80,7 +80,7 @@ def _minimise_tree(
         node = forest.ascending[at]
         costs, size = beliefs[forest.place[node] - start], terms.n_labels[node]
         for label in range(size):
-            costs[label] = terms.unary[node, label]
+            costs[label] = node_cost(terms, node, label)
         for link in links_of(links, node):
             other = np.uint32(links.neighbour[link])
             kept = (forest.tree[other] != tree) & is_kept(links.edge[link], key, threshold)

@@ -1,6 +1,6 @@
 """What the notebooks use beyond the core: house style, saved figures and tables, sliders.
 
-Names load at their first use, so the command line can import `commands` without the `notebooks` extra.
+Names load at their first use, so that `import sgga_core.lab.standins` works without the `notebooks` extra.
 """
 
 from importlib import import_module

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from sgga_core.datasets import Dataset
-from sgga_core.driver import solve
+from sgga_core.driver.results import Result
 from sgga_core.lab import parallel
-from sgga_core.lab.line_check import best_line_gain
-from sgga_core.model import MRF
-from sgga_core.results import Result
+from sgga_core.model.mrf import MRF
+from sgga_core.solving import solve
+from sgga_suite.thesis.line_check import best_line_gain
 
 # Only the order matters: with the long runs started first, no core waits for the last one.
 SLOWEST_FIRST = ("annealing", "mcmc_gd", "expansion", "swap", "stga", "trws", "bp")

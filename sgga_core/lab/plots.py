@@ -11,10 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from sgga_core.driver.results import Result, State
 from sgga_core.lab import pictures as png
 from sgga_core.lab import tables
 from sgga_core.lab.style import METHOD_COLOURS, METHOD_LINES, METHOD_NAMES
-from sgga_core.results import Result, State
 
 WIDTH = 7.0  # inches
 TITLE = 0.3

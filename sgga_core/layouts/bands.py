@@ -9,9 +9,9 @@ from sgga_core.kernels import lanes, packing, subgraph
 from sgga_core.kernels.band_sweep import MARGIN, Lines, Scratch, sweep_chains, sweep_ladders
 from sgga_core.kernels.lane_forms import convolve_buffers
 from sgga_core.kernels.lanes import LANES
-from sgga_core.lattice import Offset
 from sgga_core.layouts.grid import GridCosts
-from sgga_core.model import Labels
+from sgga_core.model.lattice import Offset
+from sgga_core.model.mrf import Labels
 
 
 def band_depth(n_lines: int, bands: int, reach: int) -> int:

@@ -8,8 +8,8 @@ from sgga_core.kernels import lanes
 from sgga_core.kernels.forms import recognise_forms
 from sgga_core.kernels.lane_forms import VECTOR_WINDOW, Pairwise
 from sgga_core.kernels.packing import pack_unary
-from sgga_core.lattice import NEIGHBOURHOODS
-from sgga_core.model import MRF
+from sgga_core.model.lattice import NEIGHBOURHOODS
+from sgga_core.model.mrf import MRF
 
 FLOAT32_RANGE = 2.0**14  # leaves a typical cost 10 of float32's 24 bits beside the largest
 MAX_PAIR_LABELS = 16  # the line step over label pairs takes L^3 operations a pixel, and whole tables

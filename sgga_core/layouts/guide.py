@@ -8,7 +8,7 @@ from sgga_core.layouts.bands import Bands
 from sgga_core.layouts.grid import GridCosts
 from sgga_core.layouts.messages import GraphMessages, GridMessages, fits_wave
 from sgga_core.layouts.scanlines import PathLines, Scanlines, fits_bands
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 
 class Guide:

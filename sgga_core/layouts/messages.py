@@ -16,7 +16,7 @@ from sgga_core.kernels.lanes import LANES
 from sgga_core.kernels.path_sweep import Messages
 from sgga_core.kernels.wave_pass import Transit, Wave, wave_pass
 from sgga_core.layouts.grid import GridCosts, worth_padding
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
 
 _NO_LABELS = np.empty(0, np.int32)
 

@@ -10,7 +10,7 @@ from sgga_core.kernels.lanes import LANES
 from sgga_core.kernels.path_sweep import NO_MESSAGES, Paths, cover_with_paths, sweep_paths
 from sgga_core.layouts.bands import Bands, band_depth
 from sgga_core.layouts.grid import MAX_PAIR_LABELS, GridCosts, worth_padding
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
 
 DIRECTIONS = ("down", "right", "up", "left")
 

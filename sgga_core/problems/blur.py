@@ -5,10 +5,10 @@ import scipy  # its subpackages load at first use
 from numpy.typing import ArrayLike
 
 from sgga_core import checks, limits
-from sgga_core.images import Picture, as_grey
-from sgga_core.lattice import NEIGHBOURHOODS, grid_edges
-from sgga_core.model import MRF
-from sgga_core.potentials import potts
+from sgga_core.formats.pictures import Picture, as_grey
+from sgga_core.model.lattice import NEIGHBOURHOODS, grid_edges
+from sgga_core.model.mrf import MRF
+from sgga_core.model.potentials import potts
 
 
 def gaussian_kernel(size: int = 3, sigma: float = 3) -> np.ndarray:

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks, limits
-from sgga_core.images import Picture, as_rgb, known_pixels
-from sgga_core.model import MRF
-from sgga_core.potentials import potts
+from sgga_core.formats.pictures import Picture, as_rgb, known_pixels
+from sgga_core.model.mrf import MRF
+from sgga_core.model.potentials import potts
 
 PALETTE_SAMPLE = 10_000  # pixels
 PALETTE_ROUNDS = 30

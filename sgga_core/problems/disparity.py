@@ -3,9 +3,9 @@
 import numpy as np
 
 from sgga_core import checks, limits
-from sgga_core.images import Picture, as_rgb
-from sgga_core.model import MRF
-from sgga_core.potentials import truncated_linear, truncated_quadratic
+from sgga_core.formats.pictures import Picture, as_rgb
+from sgga_core.model.mrf import MRF
+from sgga_core.model.potentials import truncated_linear, truncated_quadratic
 
 
 def stereo(

@@ -3,9 +3,9 @@
 import numpy as np
 
 from sgga_core import checks, limits
-from sgga_core.images import Picture, as_grey, known_pixels
-from sgga_core.model import MRF
-from sgga_core.potentials import truncated_quadratic
+from sgga_core.formats.pictures import Picture, as_grey, known_pixels
+from sgga_core.model.mrf import MRF
+from sgga_core.model.potentials import truncated_quadratic
 
 
 def restoration(

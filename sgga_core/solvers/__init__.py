@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from sgga_core.driver.step import Steps
 from sgga_core.solvers.annealing import annealing
 from sgga_core.solvers.block_icm import block_icm
 from sgga_core.solvers.bp import bp
@@ -10,7 +11,6 @@ from sgga_core.solvers.guided import guided
 from sgga_core.solvers.icm import icm
 from sgga_core.solvers.mcmc_gd import mcmc_gd
 from sgga_core.solvers.sgga import sgga
-from sgga_core.solvers.step import Steps
 from sgga_core.solvers.stga import stga
 from sgga_core.solvers.swap import swap
 from sgga_core.solvers.trws import trws

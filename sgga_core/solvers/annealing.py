@@ -5,10 +5,10 @@ import sys
 from numpy.random import Generator
 
 from sgga_core import checks
-from sgga_core.model import MRF, Labels
-from sgga_core.solvers.chain import Chain, cooled, temperature_range
+from sgga_core.driver.step import Step, Steps
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.sampler import Sampler, cooled, temperature_range
 from sgga_core.solvers.icm import icm
-from sgga_core.solvers.step import Step, Steps
 
 
 def annealing(
@@ -27,7 +27,7 @@ def annealing(
     sweeps, (first, last) = checks.count(sweeps, "sweeps"), temperature_range(mrf)
     first = first if hot is None else checks.number(hot, "hot", 0, sys.float_info.max)
     last = min(first, last) if cold is None else checks.number(cold, "cold", 0, first)
-    chain = Chain(mrf, labels)
+    chain = Sampler(mrf, labels)
     for sweep in range(sweeps):
         chain.sweep(cooled(first, last, sweep / max(1, sweeps - 1)), rng)
         standing = yield Step(labels)

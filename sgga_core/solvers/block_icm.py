@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from sgga_core.driver.step import Step, Steps
 from sgga_core.kernels.lanes import LANES
 from sgga_core.layouts.scanlines import DIRECTIONS, Scanlines
-from sgga_core.model import MRF, Labels
-from sgga_core.solvers.step import Step, Steps
+from sgga_core.model.mrf import MRF, Labels
 
 # A line moves only to gain, but a gain can be a rounding error, and those could go round in a circle.
 MAX_IDLE_ITERATIONS = 3

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
+from sgga_core.driver.step import Step, Steps
 from sgga_core.layouts.messages import messages_for
-from sgga_core.model import MRF, Labels
-from sgga_core.solvers.step import Step, Steps
+from sgga_core.model.mrf import MRF, Labels
 
 PATIENCE = 50  # iterations; on a graph with cycles the messages need never settle
 

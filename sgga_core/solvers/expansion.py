@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sgga_core.model import MRF, Labels
-from sgga_core.solvers.fusion import Fusion
-from sgga_core.solvers.step import Step, Steps
+from sgga_core.driver.step import Step, Steps
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.fusion import Fusion
 
 MAX_SAVED_FLOWS = 2**27  # 512 MB
 

@@ -12,14 +12,14 @@ from collections.abc import Collection, Generator, Iterable
 import numpy as np
 
 from sgga_core import checks
+from sgga_core.driver.step import Standing, Step, Steps, size_of
 from sgga_core.kernels.merging import adopt_better_parts
 from sgga_core.layouts.guide import Guide
 from sgga_core.layouts.scanlines import DIRECTIONS
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.fusion import Fusion
+from sgga_core.moves.graduation import kept_shares
 from sgga_core.solvers.expansion import expansion
-from sgga_core.solvers.fusion import Fusion
-from sgga_core.solvers.graduation import kept_shares
-from sgga_core.solvers.step import Standing, Step, Steps, size_of
 
 PARTS = ("guidance", "merging", "restarts", "cuts")
 ROUNDS = ((10, 8), (20, 16), (40, 16), (80, 32))  # (message iterations, guided sweeps); the last repeats

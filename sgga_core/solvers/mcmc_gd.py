@@ -9,15 +9,15 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core import checks
+from sgga_core.driver.step import Standing, Step, Steps
 from sgga_core.kernels.clusters import pull_clusters
 from sgga_core.kernels.subgraph import draw
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.fusion import Fusion
+from sgga_core.moves.sampler import Sampler, cooled, table_rows, temperature_range
 from sgga_core.solvers.bp import bp
-from sgga_core.solvers.chain import Chain, cooled, table_rows, temperature_range
 from sgga_core.solvers.expansion import expansion
-from sgga_core.solvers.fusion import Fusion
 from sgga_core.solvers.icm import icm
-from sgga_core.solvers.step import Standing, Step, Steps
 from sgga_core.solvers.trws import trws
 
 
@@ -45,7 +45,7 @@ def mcmc_gd(
 
     (hot, cold), rows, fusion = temperature_range(mrf), table_rows(mrf), Fusion(mrf)
     starts = [*sorted(anchors, key=mrf.energy), labels]
-    population = [Chain(mrf, starts[rung % len(starts)].copy(), rows) for rung in range(chains)]
+    population = [Sampler(mrf, starts[rung % len(starts)].copy(), rows) for rung in range(chains)]
     ladder = [cooled(cold, hot, (rung + 1) / (chains + 1)) for rung in range(chains)]
     degree = max(2, 2 * mrf.n_edges / mrf.n_nodes)
     for done in range(rounds):
@@ -81,7 +81,7 @@ def _find_anchor(mrf: MRF, steps: Steps, iterations: int, anchor: Labels) -> Ste
     yield Step(anchor)
 
 
-def _exchange(mrf: MRF, population: list[Chain], temperatures: list[float], rng: Generator) -> Labels:
+def _exchange(mrf: MRF, population: list[Sampler], temperatures: list[float], rng: Generator) -> Labels:
     """Let neighbours on the ladder trade places, as in parallel tempering. Returns the best labeling."""
     energy = {chain: mrf.energy(chain.labels) for chain in population}
     for rung in range(len(population) - 1, 0, -1):

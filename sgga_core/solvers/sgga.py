@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from numpy.random import Generator
 
 from sgga_core import checks
+from sgga_core.driver.step import Step, Steps
 from sgga_core.kernels.lanes import LANES
 from sgga_core.layouts.scanlines import DIRECTIONS, Scanlines
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.graduation import kept_shares
 from sgga_core.solvers.block_icm import descend
-from sgga_core.solvers.graduation import kept_shares
-from sgga_core.solvers.step import Step, Steps
 
 
 def sgga(

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core import checks
+from sgga_core.driver.step import Step, Steps
 from sgga_core.kernels.forms import recognise_forms
 from sgga_core.kernels.gibbs import FEW
 from sgga_core.kernels.subgraph import draw
 from sgga_core.kernels.trees import Forest, grow_forest, sweep_trees
-from sgga_core.model import MRF, Labels
-from sgga_core.solvers.chain import table_rows
-from sgga_core.solvers.graduation import kept_shares
-from sgga_core.solvers.step import Step, Steps
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.graduation import kept_shares
+from sgga_core.moves.sampler import table_rows
 
 STALLED = 0.02  # the descent ends with an iteration that brings no more than this share of its gain
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from sgga_core.driver.step import Step, Steps
 from sgga_core.kernels.swap import swap_with
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.fusion import Fusion
 from sgga_core.solvers.expansion import coarse_to_fine
-from sgga_core.solvers.fusion import Fusion
-from sgga_core.solvers.step import Step, Steps
 
 
 def swap(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.random import Generator
 
+from sgga_core.driver.step import Step, Steps, size_of
 from sgga_core.layouts.messages import messages_for
-from sgga_core.model import MRF, Labels
-from sgga_core.solvers.step import Step, Steps, size_of
+from sgga_core.model.mrf import MRF, Labels
 
 PATIENCE = 100  # iterations
 STALLED = 1e-6  # of the energy's size

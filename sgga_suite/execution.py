@@ -20,7 +20,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from sgga_core.lab.output import Output
-from sgga_core.lab.suite import Notebook
+from sgga_suite.suite import Notebook
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 

@@ -9,7 +9,7 @@ the trace and the limits are the driver's.
 from collections.abc import Generator
 from typing import NamedTuple
 
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
 
 
 class Step(NamedTuple):

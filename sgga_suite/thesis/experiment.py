@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from sgga_core.lab import tables
 from sgga_core.lab.output import Output
-from sgga_core.lab.thesis import claims, records
+from sgga_suite.thesis import claims, records
 
 
 def say(text: str) -> None:

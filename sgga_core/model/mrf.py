@@ -9,13 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sgga_core import checks, lattice
-from sgga_core.edges import normalise
+from sgga_core import checks
 from sgga_core.kernels import graph
-from sgga_core.tables import TablePool
+from sgga_core.model import lattice
+from sgga_core.model.edges import normalise
+from sgga_core.model.tables import TablePool
 
 Labels = np.ndarray  # inside the package: flat, int32, one label a node
-MAX_PADDED_COSTS = 2**30
 
 
 class MRF:
@@ -43,7 +43,9 @@ class MRF:
         constant: float = 0.0,
         shape: Sequence[int] | None = None,
     ) -> None:
-        self.unary, self.n_labels = _padded(unary)
+        self.costs, self.n_labels = _flat_costs(unary)
+        self.first_cost = np.r_[0, np.cumsum(self.n_labels, dtype=np.int64)]
+        self.max_labels = int(self.n_labels.max())
         self.edges, self.weights, self.table_index, self.tables = normalise(
             self.n_labels, edges, pairwise, weights, table_index
         )
@@ -96,15 +98,21 @@ class MRF:
 
     @property
     def n_nodes(self) -> int:
-        return len(self.unary)
+        return len(self.n_labels)
 
     @property
     def n_edges(self) -> int:
         return len(self.edges)
 
-    @property
-    def max_labels(self) -> int:
-        return self.unary.shape[1]
+    @cached_property
+    def unary(self) -> np.ndarray:
+        """(n, max_labels), padded with inf. With mixed label counts it is a copy, so solvers read `costs`."""
+        if len(self.costs) == self.n_nodes * self.max_labels:
+            return self.costs.reshape(self.n_nodes, -1)
+        padded = np.full((self.n_nodes, self.max_labels), np.inf)
+        padded[np.arange(self.max_labels) < self.n_labels[:, None]] = self.costs
+        padded.flags.writeable = False
+        return padded
 
     def energy(self, labels: ArrayLike) -> float:
         """The energy of a labeling, flat or shaped like the model, summed in float64."""
@@ -138,10 +146,10 @@ class MRF:
         """The same model, with labelings of another shape."""
         return self._replace(shape=self._checked_shape(shape))
 
-    def with_costs(self, unary: np.ndarray, weights: np.ndarray, values: np.ndarray) -> Self:
-        """The same graph with other `unary`, `weights` and `tables.values`. Nothing is checked."""
+    def with_costs(self, costs: np.ndarray, weights: np.ndarray, values: np.ndarray) -> Self:
+        """The same graph with other `costs`, `weights` and `tables.values`. Nothing is checked."""
         return self._replace(
-            unary=unary, weights=weights, tables=TablePool.from_flat(values, self.tables.shapes)
+            costs=costs.ravel(), weights=weights, tables=TablePool.from_flat(values, self.tables.shapes)
         )
 
     @cached_property
@@ -155,19 +163,20 @@ class MRF:
 
     @cached_property
     def _cheapest(self) -> Labels:
-        return self.unary.argmin(axis=1).astype(np.int32)
+        labels = np.empty(self.n_nodes, np.int32)
+        graph.find_cheapest(self.costs, self.first_cost, labels)
+        return labels
 
     @cached_property
     def cheapest_costs(self) -> np.ndarray:
-        return self.unary[np.arange(self.n_nodes), self._cheapest]
+        return self.costs[self.first_cost[:-1] + self._cheapest]
 
     @cached_property
     def terms(self) -> graph.Terms:
         pool = self.tables
         edge_arrays = (self.edges, self.weights, self.table_index)
-        return graph.Terms(
-            self.unary, self.n_labels, *edge_arrays, pool.values, pool.start, pool.shapes[:, 1].copy()
-        )
+        node_arrays = (self.costs, self.first_cost, self.max_labels, self.n_labels)
+        return graph.Terms(*node_arrays, *edge_arrays, pool.values, pool.start, pool.shapes[:, 1].copy())
 
     @cached_property
     def adjacency(self) -> graph.Adjacency:
@@ -192,7 +201,8 @@ class MRF:
     def _freeze(self) -> None:
         pool = self.tables
         for array in (
-            self.unary,
+            self.costs,
+            self.first_cost,
             self.n_labels,
             self.edges,
             self.weights,
@@ -215,15 +225,15 @@ def checked_model(mrf: MRF) -> MRF:
     return mrf
 
 
-def _padded(unary: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The unaries as one (n, L) array, with inf for the labels that a node lacks, and the label counts."""
+def _flat_costs(unary: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes' costs back to back, and the label counts."""
     if isinstance(unary, np.ndarray) and unary.dtype != object:
         costs = checks.cost_array(unary, "unary")
         if costs.ndim != 2 or costs.size == 0:
             raise ValueError(
                 f"unary has shape {costs.shape}; expected (n, L), neither 0. For images use MRF.grid"
             )
-        return costs, np.full(len(costs), costs.shape[1], np.int32)
+        return costs.ravel(), np.full(len(costs), costs.shape[1], np.int32)
     try:
         counts = np.array([len(row) for row in unary], np.int32)
         flat = checks.real_array(np.concatenate(list(unary)), "unary")
@@ -233,13 +243,10 @@ def _padded(unary: Any) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError("unary must hold a flat row of costs for each node. For images use MRF.grid")
     if counts.min() == 0:
         raise ValueError(f"unary row {counts.argmin()} is empty; a node needs at least one label")
-    if len(counts) * int(counts.max()) > MAX_PADDED_COSTS:
-        raise ValueError(
-            f"{len(counts):,} nodes times {counts.max():,} labels is over the limit of 2^30 costs"
-        )
-    costs = np.full((len(counts), counts.max()), np.inf)
-    costs[np.arange(counts.max()) < counts[:, None]] = flat
-    return checks.cost_array(costs, "unary"), counts
+    if not flat.min() > -np.inf:
+        node = int(np.searchsorted(np.cumsum(counts), checks.position(~(flat > -np.inf))[0], side="right"))
+        checks.cost_array([unary[node]], "unary", first_row=node)  # raises, and names node and label
+    return flat, counts
 
 
 def _grid_weights(weights: Any, shapes: list[tuple[int, ...]]) -> np.ndarray:

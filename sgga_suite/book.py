@@ -11,9 +11,9 @@ from sphinx.util.console import nocolor
 from sphinx.util.docutils import docutils_namespace
 
 from sgga_core import resources
-from sgga_core.lab import suite
-from sgga_core.lab.execution import outputs_with_facts
 from sgga_core.lab.output import Output
+from sgga_suite import suite
+from sgga_suite.execution import outputs_with_facts
 
 _INDEX = "notebooks/00_index"
 _SETTINGS = {

@@ -10,15 +10,15 @@ import pandas as pd
 from sgga_core.lab import tables
 from sgga_core.lab.output import Output
 from sgga_core.lab.style import METHOD_NAMES
-from sgga_core.lab.thesis import claims, records
-from sgga_core.lab.thesis.catalogue import NOTEBOOKS, notebook_with
-from sgga_core.lab.thesis.records import Record
+from sgga_suite.thesis import claims, records
+from sgga_suite.thesis.catalogue import NOTEBOOKS, notebook_with
+from sgga_suite.thesis.records import Record
 
 
 def write(out_dir: str | Path, since: float = 0.0) -> Path:
     """Write the report on whatever the folder holds. Results from before the time `since` are marked."""
     report = _Report(Path(out_dir), since)
-    template = Template((files("sgga_core.lab.thesis") / "report.md").read_text(encoding="utf-8"))
+    template = Template((files("sgga_suite.thesis") / "report.md").read_text(encoding="utf-8"))
     text = template.substitute(
         status=report.status(),
         verdicts=report.verdicts(),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 CACHED_COSTS = 2**16  # lines are taken so many at a time that a step's costs stay in the processor's cache
 

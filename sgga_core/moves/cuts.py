@@ -10,9 +10,9 @@ from sgga_core.kernels.graph import adjacency
 from sgga_core.kernels.maxflow import SOURCE, Network, push_flow
 from sgga_core.kernels.moves import Choice
 from sgga_core.kernels.qpbo import UNDECIDED
-from sgga_core.model import MRF, checked_model
-from sgga_core.penalties import HUGE, soften
-from sgga_core.solvers.fusion import Fusion
+from sgga_core.model.mrf import MRF, checked_model
+from sgga_core.model.penalties import HUGE, soften
+from sgga_core.moves.fusion import Fusion
 
 MAX_FLOW_NODES = 2**27
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from sgga_core.lab.style import METHOD_NAMES
-from sgga_core.lab.thesis import reported
+from sgga_suite.thesis import reported
 
 DETERMINISTIC = ["bp", "trws", "expansion"]
 DECONVOLUTION_RIVALS = [*DETERMINISTIC, "stga"]

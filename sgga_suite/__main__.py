@@ -1,4 +1,4 @@
-from sgga_core.cli import main
+from sgga_suite.cli import main
 
 if __name__ == "__main__":
     main(prog_name="sgga")

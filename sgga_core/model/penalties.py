@@ -7,7 +7,7 @@ bound on the softened energy holds for the true one.
 
 import numpy as np
 
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 # People write 1e20 for "forbidden". Beside such a number float64 cannot tell ordinary costs apart.
 HUGE = 1e12
@@ -54,9 +54,9 @@ def soften(mrf: MRF, limit: float = np.inf) -> MRF:
             penalty, 1e-9 * np.abs(node_floor).max(), 1e-9 * np.abs(floor * lightest).max(initial=0)
         )
         penalty = penalty or 1.0
-        banned_labels &= np.arange(mrf.max_labels) < mrf.n_labels[:, None]
+        own_labels = np.arange(mrf.max_labels) < mrf.n_labels[:, None]
         return mrf.with_costs(
-            np.where(banned_labels, np.minimum(mrf.unary, node_floor + penalty), mrf.unary),
+            np.where(banned_labels, np.minimum(mrf.unary, node_floor + penalty), mrf.unary)[own_labels],
             np.where(banned_edges, np.minimum(weights, penalty / least_step), weights),
             np.where(banned_pairs, np.minimum(pool.values, floor + penalty / lightest), pool.values),
         )

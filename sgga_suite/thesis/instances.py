@@ -8,7 +8,7 @@ from sgga_core import datasets
 from sgga_core.datasets import Dataset
 from sgga_core.lab.output import Output
 from sgga_core.lab.standins import STAND_INS
-from sgga_core.model import MRF
+from sgga_core.model.mrf import MRF
 
 
 def load(name: str, out: Output) -> Dataset:

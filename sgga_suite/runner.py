@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import joblib
 from tqdm import tqdm
 
-from sgga_core.lab import report, suite
-from sgga_core.lab.execution import Execution, Outcome
 from sgga_core.lab.output import Output
-from sgga_core.lab.suite import Notebook
+from sgga_suite import suite
+from sgga_suite.execution import Execution, Outcome
+from sgga_suite.suite import Notebook
+from sgga_suite.thesis import report
 
 
 def reproduce(

@@ -11,7 +11,7 @@ from joblib import cpu_count
 from llvmlite.binding import get_host_cpu_name
 
 from sgga_core.lab import parallel
-from sgga_core.lab.thesis.catalogue import NOTEBOOKS, Contents
+from sgga_suite.thesis.catalogue import NOTEBOOKS, Contents
 
 
 @dataclass

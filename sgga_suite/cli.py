@@ -10,12 +10,12 @@ from typing import Any
 
 import click
 
-from sgga_core import driver, formats
+from sgga_core import formats, solving
+from sgga_core.driver.results import Result
 from sgga_core.formats import labelings
 from sgga_core.formats.arrays import ENTRIES
-from sgga_core.lab.commands import COMMANDS
-from sgga_core.results import Result
 from sgga_core.solvers import METHODS
+from sgga_suite.commands import COMMANDS
 
 INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
@@ -64,7 +64,7 @@ _entries = click.option(
 @main.command()
 @click.argument("model", type=_PATH)
 @click.option(
-    "-m", "--method", type=click.Choice(list(METHODS)), default=driver.DEFAULT_METHOD, show_default=True
+    "-m", "--method", type=click.Choice(list(METHODS)), default=solving.DEFAULT_METHOD, show_default=True
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 @click.option("-t", "--time-limit", type=click.FloatRange(0), help="Seconds for solving, without loading.")
@@ -89,7 +89,7 @@ def solve(
         labelings.check_target(output, mrf.shape)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*no labeling of finite energy")  # an error here, below
-        result = driver.solve(mrf, **settings)
+        result = solving.solve(mrf, **settings)
     click.echo(_as_json(result) if as_json else _as_text(result))
     if result.stopped == "time_limit" and result.seconds < settings["time_limit"] / 2:
         click.echo(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sgga_core.kernels.gibbs import FEW, Rows, gibbs_sweep
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
 
 HOT = 0.75  # of the range of costs on a typical node's strongest edge: about where a Potts grid melts
 COLD = 0.1  # of the smallest step in cost on any of its edges
@@ -20,7 +20,7 @@ def table_rows(mrf: MRF) -> Rows:
     )
 
 
-class Chain:
+class Sampler:
     """A labeling that Gibbs sweeps change in place. After changing it otherwise, call `disturb`."""
 
     def __init__(self, mrf: MRF, labels: Labels, rows: Rows | None = None) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from sgga_core.kernels import moves
 from sgga_core.kernels.maxflow import Network, push_flow
 from sgga_core.kernels.qpbo import settle
-from sgga_core.model import MRF, Labels
+from sgga_core.model.mrf import MRF, Labels
 
 NO_FLOWS = np.empty(0, np.float32)
 

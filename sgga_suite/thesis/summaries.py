@@ -4,7 +4,7 @@ import pandas as pd
 
 from sgga_core.lab import tables
 from sgga_core.lab.style import METHOD_NAMES
-from sgga_core.lab.thesis.claims import below, percent_above
+from sgga_suite.thesis.claims import below, percent_above
 
 
 def standing(table: pd.DataFrame) -> str:

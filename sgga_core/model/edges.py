@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.tables import TablePool
+from sgga_core.model.tables import TablePool
 
 
 class Edges(NamedTuple):

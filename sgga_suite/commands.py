@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from sgga_core.lab import suite
+from sgga_suite import suite
 
 _EXTRAS = {
     "notebooks": ["papermill", "ipykernel", "ipywidgets", "matplotlib", "pandas", "joblib", "skimage"],
@@ -40,7 +40,8 @@ def reproduce(
         from distributed import Client
 
         Client(scheduler, timeout=10).close()  # a wrong address fails here, not once in every notebook
-    from sgga_core.lab import Output, runner
+    from sgga_core.lab import Output
+    from sgga_suite import runner
 
     if not runner.reproduce(chosen, Output(folder, quick), workers, scheduler):
         sys.exit(1)
@@ -85,8 +86,9 @@ def book(quick: bool, out: Path | None, workers: int | None, site: Path | None) 
     folder = suite.results_folder(quick, out)
     _require("notebooks")
     _require("book")
-    from sgga_core.lab import Output, execution, runner
-    from sgga_core.lab.book import build
+    from sgga_core.lab import Output
+    from sgga_suite import execution, runner
+    from sgga_suite.book import build
 
     results = Output(folder, quick)
     due = [notebook for notebook in suite.everything() if not execution.is_current(notebook, results)]

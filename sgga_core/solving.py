@@ -14,13 +14,13 @@ from numpy.typing import ArrayLike
 from tqdm import tqdm
 
 from sgga_core import checks
-from sgga_core.clock import SolverClock
+from sgga_core.driver.clock import SolverClock
+from sgga_core.driver.results import Result, State, Trace
+from sgga_core.driver.step import Standing, Steps, size_of
 from sgga_core.kernels.graph import energy
-from sgga_core.model import MRF, Labels, checked_model
-from sgga_core.penalties import HUGE, soften
-from sgga_core.results import Result, State, Trace
+from sgga_core.model.mrf import MRF, Labels, checked_model
+from sgga_core.model.penalties import HUGE, soften
 from sgga_core.solvers import METHODS
-from sgga_core.solvers.step import Standing, Steps, size_of
 
 DEFAULT_METHOD = "guided"
 GAP_TOLERANCE = 1e-6  # of the energy's size

@@ -1,0 +1,1 @@
+"""The energy: its graph, its tables, and the ways to build one. It knows no solver."""

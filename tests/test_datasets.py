@@ -94,3 +94,12 @@ def test_the_noise_is_seeded():
     first, again, other = (sg.datasets.blurred("cat", size=9, seed=s).images["observed"] for s in (0, 0, 1))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+def test_the_split_moves_costs_between_nodes_and_edges_and_nothing_else():
+    ours, printed = (sg.datasets.blurred("cat", size=24, split=split) for split in ("difference", "product"))
+    assert np.array_equal(ours.start, printed.start)
+    assert printed.mrf.energy(ours.start) == pytest.approx(ours.mrf.energy(ours.start))
+    assert not ours.mrf.edge_table(0).diagonal().any()
+    far = printed.mrf.edge_table(printed.mrf.n_edges - 1)
+    assert far / far[2, 2] == pytest.approx(np.outer([0, 128, 255], [0, 128, 255]) / 255**2)

@@ -18,12 +18,13 @@ def picture(seed, shape=(6, 9, 3)):
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 7), (6, 1), (2, 2), (8, 11)])
 @pytest.mark.parametrize("kernel_shape", [(1, 1), (3, 3), (2, 4), (1, 5), (5, 3)])
-def test_deconvolution_equals_the_direct_formula(shape, kernel_shape):
+@pytest.mark.parametrize("split", ["difference", "product"])
+def test_deconvolution_equals_the_direct_formula(shape, kernel_shape, split):
     rng = np.random.default_rng([*shape, *kernel_shape])
     kernel = rng.random(kernel_shape) * (rng.random(kernel_shape) < 0.7)
     kernel[0, 0] += 0.1
     observed, levels = rng.normal(100, 80, shape), np.array([0, 90.5, 255, 30])
-    mrf = problems.deconvolution(observed, kernel, levels, 70)
+    mrf = problems.deconvolution(observed, kernel, levels, 70, split=split)
     assert mrf.shape == shape
     for labels in rng.integers(0, 4, (4, *shape)):
         residual = observed - ndimage.convolve(levels[labels], kernel, mode="reflect")
@@ -124,6 +125,7 @@ def test_every_form_of_a_picture_gives_the_same_model(name, shape, tmp_path):
         (lambda: problems.segmentation(picture(0), [[1, 2]]), "colours"),
         (lambda: problems.deconvolution(picture(0), [[1, -1]], [0, 1], 1), "non-negative"),
         (lambda: problems.deconvolution(picture(0), [1, 1], [0, 1], 1), "kernel has shape"),
+        (lambda: problems.deconvolution(picture(0), [[1]], [0], 1, split="sum"), "split must be"),
         (lambda: problems.deconvolution(picture(0), [[1]], 3, 1), "levels has shape"),
         (
             lambda: problems.deconvolution(np.zeros((900, 900)), np.ones((31, 31)), [0, 1], 1),

@@ -1,4 +1,4 @@
-"""The benchmark instances. Best energies and bounds come from 100 to 300 iterations of a C++ TRW-S."""
+"""The benchmark instances. Best energies and bounds come from runs of TRW-S, of 100 iterations and more."""
 
 import numpy as np
 
@@ -47,8 +47,8 @@ def tsukuba() -> Dataset:
         {"left": left, "right": right},
         truth=np.where(disparity > 0, disparity / 16, np.nan),
         tolerance=1,
-        best_known=369_252,
-        lower_bound=369_217.5,
+        best_known=369_218,
+        lower_bound=369_218,  # TRW-S reaches 369,217.9, and the costs are integers
         credit=STEREO,
     )
 
@@ -64,7 +64,7 @@ def penguin() -> Dataset:
         {"observed": observed, "mask": mask, "original": original},
         truth=original.astype(float),
         tolerance=10,
-        best_known=15_348_931,
+        best_known=15_347_313,
         lower_bound=15_343_955,
         credit=MIDDLEBURY,
     )

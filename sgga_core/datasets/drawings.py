@@ -1,6 +1,7 @@
 """Our own three-level drawings, blurred and made noisy as in the thesis's deconvolution experiments."""
 
 import zlib
+from functools import partial
 
 import numpy as np
 import scipy  # its subpackages load at first use
@@ -28,12 +29,14 @@ def blurred(
     smoothness: float | None = None,
     size: int | None = None,
     seed: int = 0,
+    split: str = "difference",
 ) -> Dataset:
     """One of DRAWINGS as a deconvolution problem. The thesis's settings are noise=10 and noise=100.
 
     sigma: of the 3 x 3 Gaussian blur; by default the thesis's, 7 at noise 100 and otherwise 3.
     smoothness: by default the variance of the noise.
     size: pixels a side; by default the file's 224.
+    split: as in `problems.deconvolution`. It changes neither the picture, nor the start, nor any energy.
     """
     if name not in DRAWINGS:
         raise ValueError(f"unknown drawing {name!r}; choose from {', '.join(DRAWINGS)}")
@@ -46,13 +49,18 @@ def blurred(
     rng = np.random.default_rng([checks.count(seed, "seed", least=0), zlib.crc32(name.encode())])
     # Not clipped: the squared data term is the likelihood of Gaussian noise only as it stands.
     observed = rng.normal(scipy.ndimage.convolve(original.astype(float), kernel, mode="reflect"), noise)
-    mrf = problems.deconvolution(observed, kernel, LEVELS, noise**2 if smoothness is None else smoothness)
+    build = partial(
+        problems.deconvolution, observed, kernel, LEVELS, noise**2 if smoothness is None else smoothness
+    )
+    mrf = build(split=split)
+    # The product form's unaries alone would paint almost every pixel white.
+    start = (mrf if split == "difference" else build()).cheapest_labels()
     title = name.replace("_", " ").capitalize()
     return Dataset(
         name if noise == 10 else f"{name}_noise_{noise:g}",
         title if noise == 10 else f"{title}, noise {noise:g}",
         mrf,
-        mrf.cheapest_labels(),
+        start,
         {"observed": observed, "original": original},
         truth=np.searchsorted(LEVELS, original).astype(float),
         colours=np.array(LEVELS, np.uint8),

@@ -10,6 +10,8 @@ from sgga_core.model.lattice import NEIGHBOURHOODS, grid_edges
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts
 
+SPLITS = ("difference", "product")
+
 
 def gaussian_kernel(size: int = 3, sigma: float = 3) -> np.ndarray:
     """A size x size Gaussian that sums to 1."""
@@ -19,12 +21,20 @@ def gaussian_kernel(size: int = 3, sigma: float = 3) -> np.ndarray:
     return np.outer(profile, profile) / profile.sum() ** 2
 
 
-def deconvolution(observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoothness: float) -> MRF:
+def deconvolution(
+    observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoothness: float, *, split: str = "difference"
+) -> MRF:
     """E(x) = |observed - H levels[x]|^2 + smoothness * (the number of unequal 4-neighbours).
 
     H is `scipy.ndimage.convolve(..., kernel, mode="reflect")`, for any non-negative kernel. `levels` are in
     the units of `observed`, which is never rescaled.
+
+    split: what an edge holds, with R = H'H. "product" is 2 R_ij v_i v_j, as eq. 5.6 prints it. "difference"
+    is -R_ij (v_i - v_j)^2, and the squares join the unaries. Every labeling's energy is the same, but a
+    dropped edge takes one of its pixels to be black under the first, and both to be equal under the second.
     """
+    if split not in SPLITS:
+        raise ValueError(f"split must be {' or '.join(map(repr, SPLITS))}, not {split!r}")
     y = as_grey(observed, "observed", rescale=False)
     taps, v = _finite(kernel, "kernel", ndim=2), _finite(levels, "levels", ndim=1)
     if taps.min() < 0 or not taps.any():
@@ -33,12 +43,13 @@ def deconvolution(observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoot
     limits.check_unary(y.size, len(v))
     limits.check(y.size * 2 * taps.size, limits.FACTORS, "edges (about twice pixels times kernel entries)")
 
-    # With R = H'H, 2 R_ij v_i v_j = R_ij (v_i^2 + v_j^2 - (v_i - v_j)^2). The squares join the unaries, so
-    # that dropping an edge takes its two pixels to be equal, rather than one of them to be black.
     blur = _blur_matrix(y.shape, taps)
     gram = blur.T @ blur
-    unary = np.outer(gram.sum(axis=1), v**2) - 2 * np.outer(blur.T @ y.ravel(), v)
-    contrast = -((v[:, None] - v) ** 2)
+    if split == "product":
+        squares, contrast = gram.diagonal(), 2 * np.outer(v, v)
+    else:  # 2 v_i v_j = v_i^2 + v_j^2 - (v_i - v_j)^2
+        squares, contrast = gram.sum(axis=1), -((v[:, None] - v) ** 2)
+    unary = np.outer(squares, v**2) - 2 * np.outer(blur.T @ y.ravel(), v)
 
     # Distant pairs share one table. The 4-neighbours add the Potts term: one table for each value of R.
     near = np.concatenate([grid_edges(y.shape, step).reshape(-1, 2) for step in NEIGHBOURHOODS[4]])

@@ -82,6 +82,18 @@ def test_the_first_stga_iteration_minimises_each_tree_alone():
         assert trees.energy(next(sg.iterate(mrf, "stga", seed)).labels) == pytest.approx(naive.optimum(trees))
 
 
+def test_algorithm_2_as_written_moves_one_tree_an_iteration_and_stops_with_the_schedule():
+    for seed in range(30):
+        mrf = naive.random_model(seed)
+        tree, start = random_tree(mrf, np.random.default_rng(seed)), mrf.cheapest_labels()
+        states = list(sg.iterate(mrf, "stga", seed, rho=0.5, as_written=True))
+        assert len(states) == 10  # 0.5^10 is the first dropped share below a thousandth
+        assert np.array_equal(np.delete(states[0].labels, tree), np.delete(start, tree))
+        inner = np.isin(mrf.edges, tree).all(axis=1)
+        alone = mrf.with_costs(mrf.costs, mrf.weights * inner, mrf.tables.values)
+        assert alone.energy(states[0].labels) == pytest.approx(naive.optimum(alone))
+
+
 @pytest.mark.filterwarnings("ignore:overflow")  # the hash of `is_kept` wraps round
 @pytest.mark.parametrize("allowed", [0.0, 2.0])
 def test_a_cluster_moves_if_the_rise_is_allowed(allowed):

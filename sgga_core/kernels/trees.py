@@ -16,13 +16,13 @@ Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, of shapes (n, max(L
 
 
 class Forest(NamedTuple):
-    """Trees that cover the nodes. No edge joins two nodes of one tree but its own."""
+    """Trees with no node in common. No edge joins two nodes of one tree but its own."""
 
     nodes: np.ndarray  # tree after tree, each node after its parent
     first: np.ndarray  # tree i is nodes[first[i]:first[i + 1]]
     ascending: np.ndarray  # the same trees with their nodes sorted, which reads the model in order
     place: np.ndarray  # (n,): where each node is in `nodes`
-    tree: np.ndarray  # (n,): each node's
+    tree: np.ndarray  # (n,): each node's; negative if it is in none
     parent: np.ndarray  # (n,): the place of each node's parent in `nodes`
     edge: np.ndarray  # (n,): from each node to its parent
 
@@ -33,7 +33,7 @@ def grow_forest(links: Adjacency, roots: np.ndarray, draws: np.ndarray, forest: 
 
     A tree examines its free neighbours in random order, and takes those that close no cycle.
     """
-    n, filled, count = len(roots), 0, 0
+    n, filled, count = len(draws), 0, 0
     # For a free node, `tree` is -2 - the last tree that touched it. `slot` is its place in `fringe`, or -1.
     fringe, slot, tree = np.empty(n, np.uint32), np.empty(n, np.int32), forest.tree
     for node in range(n):
@@ -65,8 +65,9 @@ def grow_forest(links: Adjacency, roots: np.ndarray, draws: np.ndarray, forest: 
     for at in range(count):
         fringe[at] = forest.first[at]
     for node in range(n):
-        forest.ascending[fringe[tree[node]]] = node
-        fringe[tree[node]] += 1
+        if tree[node] >= 0:
+            forest.ascending[fringe[tree[node]]] = node
+            fringe[tree[node]] += 1
     return count
 
 

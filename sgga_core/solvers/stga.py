@@ -1,7 +1,8 @@
 """Stochastic Tree-based Graph Approximation: the thesis's Algorithm 2.
 
-The thesis minimises one random tree an iteration, and the nodes outside it wait. Here a sweep goes on
-growing trees among the remaining nodes, so that like a sweep of SGGA it visits every node once.
+As written, it minimises one random tree an iteration while the other nodes wait, and stops when the graph is
+whole: that is `as_written=True`. By default a sweep goes on growing trees among the remaining nodes, so that
+like a sweep of SGGA it visits every node once, and a descent follows.
 """
 
 import numpy as np
@@ -20,24 +21,28 @@ from sgga_core.moves.sampler import table_rows
 STALLED = 0.02  # the descent ends with an iteration that brings no more than this share of its gain
 
 
-def random_forest(mrf: MRF, rng: Generator) -> Forest:
+def random_forest(mrf: MRF, rng: Generator, one_tree: bool = False) -> Forest:
     n = mrf.n_nodes
     nodes, ascending, place, parent, edge = np.empty((5, n), np.uint32)
     forest = Forest(nodes, np.empty(n + 1, np.int64), ascending, place, np.empty(n, np.int32), parent, edge)
-    count = grow_forest(mrf.adjacency, np.roll(np.arange(n), -rng.integers(n)), rng.random(n), forest)
+    roots = np.roll(np.arange(n), -rng.integers(n))
+    count = grow_forest(mrf.adjacency, roots[:1] if one_tree else roots, rng.random(n), forest)
     return forest._replace(first=forest.first[: count + 1])
 
 
 def random_tree(mrf: MRF, rng: Generator) -> np.ndarray:
     """The nodes of one tree of Algorithm 2, which is the first of a sweep, in the order that they joined."""
-    forest = random_forest(mrf, rng)
+    forest = random_forest(mrf, rng, one_tree=True)
     return forest.nodes[: forest.first[1]].astype(np.int64)
 
 
-def stga(mrf: MRF, labels: Labels, rng: Generator, *, rho: float = 0.9, sweeps: int = 1) -> Steps:
+def stga(
+    mrf: MRF, labels: Labels, rng: Generator, *, rho: float = 0.9, sweeps: int = 1, as_written: bool = False
+) -> Steps:
     """Minimise random trees exactly, keeping ever more of the edges between them, then descend with all.
 
     sweeps: in each iteration. SGGA makes 4.
+    as_written: a sweep is one tree, and there is no descent.
     """
     sweeps, width = checks.count(sweeps, "sweeps"), mrf.max_labels
     graph = (mrf.terms, mrf.adjacency, table_rows(mrf), recognise_forms(mrf.terms))
@@ -45,12 +50,14 @@ def stga(mrf: MRF, labels: Labels, rng: Generator, *, rho: float = 0.9, sweeps: 
 
     def iteration(kept: float) -> Steps:
         for _ in range(sweeps):
-            sweep_trees(graph, random_forest(mrf, rng), draw(kept, rng), labels, work)
+            sweep_trees(graph, random_forest(mrf, rng, as_written), draw(kept, rng), labels, work)
             yield Step(labels, partial=True)
 
     for kept in kept_shares(rho):
         yield from iteration(kept)
         standing = yield Step(labels)
+    if as_written:
+        return
     labels[:], energies = standing.best_labels, [standing.best_energy]
     while len(energies) < 2 or energies[-2] - energies[-1] > STALLED * abs(energies[0] - energies[-1]):
         yield from iteration(1)

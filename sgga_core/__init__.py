@@ -4,6 +4,7 @@ from sgga_core import datasets, problems
 from sgga_core.driver.results import Result, State, Trace
 from sgga_core.formats import load, save
 from sgga_core.formats.pictures import read_image
+from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts, truncated_linear, truncated_quadratic
 from sgga_core.moves.cuts import fuse, max_flow, qpbo
@@ -14,6 +15,7 @@ __all__ = [
     "Result",
     "State",
     "Trace",
+    "contrast_weights",
     "datasets",
     "fuse",
     "iterate",

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from sgga_core import checks, limits
-from sgga_core.formats.arrays import classes, groups
+from sgga_core.formats.arrays import classes, groups, starts
 from sgga_core.formats.sharing import share
 from sgga_core.model.mrf import MRF
 from sgga_core.model.tables import TablePool
@@ -20,9 +20,9 @@ class Assembly:
             raise ValueError("the model has no variables")
         if n_labels.min() < 1:
             raise ValueError(f"variable {n_labels.argmin()} has {n_labels.min()} labels; it needs at least 1")
-        limits.check_unary(len(n_labels), int(n_labels.max()))
+        check_sizes(n_labels)
         self.n_labels, self.constant = n_labels, 0.0
-        self.unary = np.zeros((len(n_labels), n_labels.max()))
+        self.first_cost, self.costs = starts(n_labels), np.zeros(n_labels.sum())
         self.n_tables = self.n_costs = 0
         self.values, self.shapes = [np.empty(0)], [np.empty((0, 2), int)]
         self.edges, self.index, self.weights = [np.empty((0, 2), int)], [np.empty(0, int)], [np.empty(0)]
@@ -80,11 +80,8 @@ class Assembly:
         self.n_tables += len(tables)
 
     def _add_unaries(self, nodes: np.ndarray, costs: np.ndarray) -> None:
-        unary = self.unary[:, : costs.shape[1]]
-        if np.bincount(nodes).max() == 1:
-            unary[nodes] += costs
-        else:
-            np.add.at(unary, nodes, costs)
+        entries = self.first_cost[nodes, None] + np.arange(costs.shape[1])
+        np.add.at(self.costs, entries.ravel(), costs.ravel())
 
     def finish(self, shape: Sequence[int] | None = None) -> MRF:
         """The model. Without a shape, edges that fill a grid give it that grid's."""
@@ -99,9 +96,18 @@ class Assembly:
         self.reserve(int(pool.sizes[index[one[sums]]].sum()))
 
         ragged = self.n_labels.min() < self.n_labels.max()
-        unary = [row[:n] for row, n in zip(self.unary, self.n_labels, strict=True)] if ragged else self.unary
+        unary = (
+            np.split(self.costs, self.first_cost[1:]) if ragged else self.costs.reshape(-1, self.n_labels[0])
+        )
         mrf = MRF(unary, edges, pool, weights, table_index=index, constant=self.constant, shape=shape)
         return mrf.reshaped(mrf.lattice.shape) if shape is None and mrf.lattice else mrf
+
+
+def check_sizes(n_labels: np.ndarray) -> None:
+    """Hold a model's nodes to the limits, counting the costs that they really have."""
+    limits.check(len(n_labels), limits.NODES, "nodes")
+    limits.check(int(n_labels.max()), limits.LABELS, "labels")
+    limits.check(int(n_labels.sum(dtype=np.int64)), limits.COSTS, "unary costs")
 
 
 def distinct_tables(mrf: MRF) -> tuple[np.ndarray, np.ndarray]:

@@ -34,8 +34,7 @@ class _Store:
 def write(mrf: MRF, path: Path, group: str) -> None:
     stores: dict[int, _Store] = defaultdict(_Store)
     nodes, explicit = np.arange(mrf.n_nodes), stores[EXPLICIT]  # OpenGM needs this type in the first slot
-    costs = mrf.unary[np.arange(mrf.max_labels) < mrf.n_labels[:, None]]
-    explicit.add(mrf.n_nodes, np.c_[np.ones_like(nodes), mrf.n_labels], costs)
+    explicit.add(mrf.n_nodes, np.c_[np.ones_like(nodes), mrf.n_labels], mrf.costs)
     records = [np.c_[nodes, np.zeros_like(nodes), np.ones_like(nodes), nodes], _add_edges(mrf, stores)]
     if mrf.constant:
         records.append(np.c_[explicit.add(1, np.array([0]), np.array([mrf.constant])), 0, 0])

@@ -20,7 +20,7 @@ def write(mrf: MRF, file: TextIO, logarithms: bool) -> None:
     n_costs = mrf.n_labels.sum() + mrf.n_labels[mrf.edges].prod(axis=1, dtype=np.int64).sum()
     limits.check(n_costs, limits.COSTS, "table entries (UAI repeats the table for every edge; .h5 does not)")
     examples, which = distinct_tables(mrf)
-    unaries = [row[:count] for row, count in zip(mrf.unary, mrf.n_labels, strict=True)]
+    unaries = np.split(mrf.costs, mrf.first_cost[1:-1])
     tables = [mrf.edge_table(edge) for edge in examples]
     constants = [np.array([mrf.constant])] if mrf.constant else []
     if not logarithms:

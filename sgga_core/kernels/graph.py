@@ -70,31 +70,78 @@ def energy(terms: Terms, labels: np.ndarray) -> float:
 
 
 @kernel
-def find_cheapest(costs: np.ndarray, first_cost: np.ndarray, labels: np.ndarray) -> None:
-    """Each node's cheapest label, the lowest on ties."""
+def find_cheapest(costs: np.ndarray, first_cost: np.ndarray, labels: np.ndarray, least: np.ndarray) -> None:
+    """Each node's cheapest label, the lowest on ties, and its cost."""
     for node in range(len(labels)):
         first, best = first_cost[node], 0
-        lowest = costs[first]
+        lowest = costs[np.uint64(first)]
         for label in range(1, first_cost[node + 1] - first):
             cost = costs[np.uint64(first + label)]
             best, lowest = label if cost < lowest else best, min(cost, lowest)
-        labels[node] = best
+        labels[node], least[node] = best, lowest
 
 
 @kernel
 def link(edges: np.ndarray, first: np.ndarray, neighbour: np.ndarray, edge_of_link: np.ndarray) -> None:
-    """Fill an adjacency list, given first[p + 1] = where node p's links begin."""
+    """Fill an adjacency list. `first` comes as n + 2 zeros, of which the last is working room."""
     for edge in range(len(edges)):
         for end in range(2):
-            node = edges[edge, end]
-            at = first[node + 1]
+            first[np.uint32(edges[edge, end] + 2)] += 1
+    begun = 0
+    for node in range(len(first)):
+        begun += first[node]
+        first[node] = begun
+    for edge in range(len(edges)):
+        for end in range(2):
+            cursor = np.uint32(edges[edge, end] + 1)
+            at = np.uint64(first[cursor])
             neighbour[at], edge_of_link[at] = edges[edge, 1 - end], edge
-            first[node + 1] += 1
+            first[cursor] += 1
 
 
 def adjacency(n_nodes: int, edges: np.ndarray) -> Adjacency:
-    first = np.zeros(n_nodes + 1, np.int64)
-    np.cumsum(np.bincount(edges.ravel(), minlength=n_nodes)[:-1], out=first[2:])
-    links = Adjacency(first, np.empty(edges.size, np.int32), np.empty(edges.size, np.int32))
-    link(edges, *links)
+    first = np.zeros(n_nodes + 2, np.int64)
+    links = Adjacency(first[:-1], np.empty(edges.size, np.int32), np.empty(edges.size, np.int32))
+    link(edges, first, links.neighbour, links.edge)
     return links
+
+
+@kernel
+def find_repeats(edges: np.ndarray, head: np.ndarray, seen: np.ndarray, original: np.ndarray) -> int:
+    """Count the edges whose pair came before; original[e] becomes the pair's first edge, or else -1.
+
+    Lower nodes come first. `head` and `seen` come as a -1 for each node. In place of a sort, the edges of
+    each lower node are chained together through `original`.
+    """
+    for edge in range(len(edges) - 1, -1, -1):
+        lower = np.uint32(edges[np.uint64(edge), 0])
+        original[np.uint64(edge)], head[lower] = head[lower], edge
+    count = 0
+    for node in range(len(head)):
+        following = head[node]
+        while following >= 0:
+            at = np.uint32(following)
+            following, upper = original[at], np.uint32(edges[at, 1])
+            if seen[upper] >= 0 and edges[np.uint32(seen[upper]), 0] == node:
+                original[at], count = seen[upper], count + 1
+            else:
+                original[at], seen[upper] = -1, at
+    return count
+
+
+@kernel
+def place_edges(edges: np.ndarray, place: np.ndarray, slot: np.ndarray, edge_at: np.ndarray) -> bool:
+    """Sort edges by their step, place[upper] - place[lower]. False if one lies beyond `slot`.
+
+    With an empty `edge_at`, set slot[step] to 1. Otherwise enter each edge at edge_at[slot[step], lower].
+    """
+    for edge in range(len(edges)):
+        lower = np.uint32(edges[edge, 0])
+        step = np.uint64(place[np.uint32(edges[edge, 1])] - place[lower])
+        if step >= np.uint64(len(slot)):
+            return False
+        if len(edge_at):
+            edge_at[slot[step], lower] = edge
+        else:
+            slot[step] = 1
+    return True

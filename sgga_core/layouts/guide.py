@@ -22,7 +22,7 @@ class Guide:
 
     def lines(self) -> Scanlines:
         """Laid out at first use. Random paths are drawn anew, so that each use has other moves."""
-        if self._lines is None or self.mrf.lattice is None:
+        if self._lines is None or self.mrf.lattice is None or len(self.mrf.lattice.shape) != 2:
             self._lines = Scanlines(self.mrf, self.rng, costs=self.costs, vector=self.costs is not None)
             if isinstance(self.messages, GraphMessages):
                 for family in self._lines.families:

@@ -129,7 +129,9 @@ def messages_for(mrf: MRF, reweighted: bool) -> GridMessages | GraphMessages:
 
 
 def fits_wave(mrf: MRF) -> bool:
-    if mrf.lattice is None or not worth_padding(mrf, LANES * int(np.prod(_extent(mrf)))):
+    if mrf.lattice is None or len(mrf.lattice.shape) != 2:
+        return False
+    if not worth_padding(mrf, LANES * int(np.prod(_extent(mrf)))):
         return False
     # Raster order would take many iterations over a grid that is really a forest.
     return int(np.count_nonzero(mrf.weights)) >= mrf.n_nodes or len(_leaves(mrf)) < mrf.n_nodes

@@ -54,7 +54,7 @@ class Scanlines:
         if vector and fits_bands(mrf, bands):
             costs = costs or GridCosts(mrf)
             self.families = [Bands(costs, columns, bands) for columns in (False, True)]
-        elif mrf.lattice is not None:
+        elif mrf.lattice is not None and len(mrf.lattice.shape) == 2:
             self.families = [PathLines(mrf, _grid_paths(mrf, columns)) for columns in (False, True)]
         else:
             self.families = [PathLines(mrf, paths) for paths in _path_covers(mrf, rng)]
@@ -68,7 +68,7 @@ class Scanlines:
 
 
 def fits_bands(mrf: MRF, bands: int = LANES) -> bool:
-    if mrf.lattice is None:
+    if mrf.lattice is None or len(mrf.lattice.shape) != 2:
         return False
     reach = int(np.abs(mrf.lattice.offsets).max(initial=1))
     if reach > 1:  # only the vector kernel has the exact step over label pairs

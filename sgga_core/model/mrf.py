@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from sgga_core import checks
 from sgga_core.kernels import graph
-from sgga_core.model import lattice
-from sgga_core.model.edges import normalise
+from sgga_core.model import grids, lattice, nodes
+from sgga_core.model.edges import Edges, checked_edges, normalise
+from sgga_core.model.matrices import matrix_edges
+from sgga_core.model.probabilities import costs_of
 from sgga_core.model.tables import TablePool
 
 Labels = np.ndarray  # inside the package: flat, int32, one label a node
@@ -28,8 +30,9 @@ class MRF:
     table_index: (m,) makes `pairwise` a pool of tables, from which each edge picks one.
     shape: the shape of a labeling, (n,) by default. (H, W) numbers the nodes row by row.
 
-    A cost of +inf forbids. The model copies its input and never changes. Its attributes hold the
-    same energy in a normal form: one edge a pair, the lower node first.
+    A cost of +inf forbids. In a masked array, a masked cost forbids its label, a node whose costs are all
+    masked costs nothing and loses its edges, and a masked weight is 0. The model copies its input and never
+    changes. Its attributes hold the same energy in a normal form: one edge a pair, the lower node first.
     """
 
     def __init__(
@@ -43,15 +46,11 @@ class MRF:
         constant: float = 0.0,
         shape: Sequence[int] | None = None,
     ) -> None:
-        self.costs, self.n_labels = _flat_costs(unary)
-        self.first_cost = np.r_[0, np.cumsum(self.n_labels, dtype=np.int64)]
-        self.max_labels = int(self.n_labels.max())
-        self.edges, self.weights, self.table_index, self.tables = normalise(
-            self.n_labels, edges, pairwise, weights, table_index
-        )
-        self.constant = float(checks.cost_array(constant, "constant"))
-        self.shape = self._checked_shape((self.n_nodes,) if shape is None else shape)
-        self._freeze()
+        costs, n_labels, absent = nodes.flat_costs(unary)
+        given = checked_edges(n_labels, edges, pairwise, weights, table_index)
+        if absent is not None:
+            given.weights[absent[given.ends].any(axis=1)] = 0
+        self._adopt(costs, n_labels, normalise(given, n_labels), constant, shape)
 
     @classmethod
     def grid(
@@ -59,42 +58,81 @@ class MRF:
         unary: ArrayLike,
         pairwise: ArrayLike,
         weights: Sequence[ArrayLike] | None = None,
-        connectivity: int = 4,
+        connectivity: int | None = None,
+        *,
+        mask: ArrayLike | None = None,
+        spacing: ArrayLike | None = None,
     ) -> Self:
-        """An image's model: unary (H, W, L), and one (L, L) table indexed [upper or left pixel, the other].
+        """The model of a picture, with unary (H, W, L), or of a volume, with unary (D, H, W, L).
 
-        weights: (horizontal (H, W-1), vertical (H-1, W)), and with connectivity=8 also down-right and
-        down-left, both (H-1, W-1). A number may stand for a whole array.
+        pairwise: one (L, L) table, indexed [the earlier pixel in reading order, the other].
+        weights: an array or a number for each direction, as `contrast_weights` gives them. A picture's are
+            horizontal (H, W-1), vertical (H-1, W), then down-right and down-left, both (H-1, W-1).
+            A volume's begin with (D, H, W-1), (D, H-1, W) and (D-1, H, W).
+        connectivity: 4 or 8 in a picture, and 6, 18 or 26 in a volume. None joins neighbours along the axes.
+        mask: true for the pixels that count. The others and their edges cost nothing, whatever `unary` holds.
+        spacing: the distance between pixels along each axis. Each weight is divided by its edge's length.
         """
-        costs, table = checks.cost_array(unary, "unary"), checks.cost_array(pairwise, "pairwise")
-        if costs.ndim != 3 or costs.size == 0:
-            raise ValueError(f"unary has shape {costs.shape}; expected (H, W, L), none of them 0")
-        height, width, n_labels = costs.shape
-        if table.shape != (n_labels, n_labels):
-            raise ValueError(
-                f"pairwise has shape {table.shape}; expected {(n_labels, n_labels)}, "
-                f"since unary has shape (H, W, L) = {costs.shape}, with the labels last"
-            )
-        if connectivity not in lattice.NEIGHBOURHOODS:
-            raise ValueError(f"connectivity must be 4 or 8, not {connectivity!r}")
-        blocks = [lattice.grid_edges((height, width), step) for step in lattice.NEIGHBOURHOODS[connectivity]]
-        edges = np.concatenate([block.reshape(-1, 2) for block in blocks])
-        flat = None if weights is None else _grid_weights(weights, [block.shape[:2] for block in blocks])
-        return cls(costs.reshape(-1, n_labels), edges, table, flat, shape=(height, width))
+        costs, edges = grids.grid_terms(unary, pairwise, weights, connectivity, mask, spacing)
+        shape, mrf = costs.shape[:-1], cls.__new__(cls)
+        mrf._adopt(costs.ravel(), np.full(math.prod(shape), costs.shape[-1], np.int32), edges, 0, shape)
+        return mrf
 
     @classmethod
     def from_probabilities(
-        cls, probabilities: ArrayLike, pairwise: ArrayLike, edges: ArrayLike | None = None, **options: Any
+        cls,
+        probabilities: ArrayLike,
+        pairwise: Any,
+        edges: ArrayLike | None = None,
+        *,
+        channel_axis: int | None = -1,
+        **options: Any,
     ) -> Self:
-        """unary = -log(probabilities): (H, W, L), or (n, L) with `edges`. `pairwise` holds costs."""
-        values = checks.real_array(probabilities, "probabilities")
-        if (bad := ~(np.isfinite(values) & (values >= 0))).any():
-            raise ValueError(f"probabilities holds {values[bad][0]} at {checks.position(bad)}")
-        with np.errstate(divide="ignore"):
-            unary = -np.log(values)
-        return (
-            cls.grid(unary, pairwise, **options) if edges is None else cls(unary, edges, pairwise, **options)
+        """unary = -log(probabilities), of a picture or a volume, or (n, L) with `edges`.
+
+        pairwise: costs, as ever.
+        channel_axis: the axis of the labels. A single channel p, or None for no such axis, stands for the
+            two labels 1 - p and p.
+        options: those of `MRF.grid`, or with `edges` those of `MRF`.
+        """
+        if edges is not None:
+            return cls(costs_of(probabilities, channel_axis), edges, pairwise, **options)
+        table = checks.numbers(pairwise, "pairwise")
+        n_labels = len(table) if table.ndim == 2 else None
+        return cls.grid(
+            costs_of(probabilities, channel_axis, n_labels, options.get("mask")), table, **options
         )
+
+    @classmethod
+    def from_adjacency(
+        cls, unary: ArrayLike | Sequence[ArrayLike], matrix: Any, pairwise: ArrayLike, **options: Any
+    ) -> Self:
+        """The model whose weights are the entries of an (n, n) matrix, dense or sparse.
+
+        Entries [p, q] and [q, p] make one edge: with their mean if both are there, else with the one that is.
+        The diagonal is left out. options: `constant` and `shape`.
+        """
+        edges, weights = matrix_edges(matrix, len(nodes.flat_costs(unary).n_labels))
+        return cls(unary, edges, pairwise, weights, **options)
+
+    def fixed(self, labels: ArrayLike) -> Self:
+        """A new model in which each node must take its entry of `labels`; -1 leaves a node free.
+
+        A labeling that agrees keeps its energy, and any other has infinite energy.
+        """
+        flat = self._checked_labels(checks.unmasked(labels, -1, "labels"), "labels", least=-1)
+        held = np.flatnonzero(flat >= 0)
+        chosen = self.first_cost[held] + flat[held]
+        if (forbidden := np.isinf(self.costs[chosen])).any():
+            node = held[forbidden.argmax()]
+            at = [int(i) for i in np.unravel_index(node, self.shape)]
+            raise ValueError(f"labels{at} is {flat[node]}, which the model forbids there: its cost is inf")
+        counts, costs = self.n_labels[held], self.costs.copy()
+        costs[np.repeat(self.first_cost[held + 1] - counts.cumsum(), counts) + np.arange(counts.sum())] = (
+            np.inf
+        )
+        costs[chosen] = self.costs[chosen]
+        return self._replace(costs=costs)
 
     @property
     def n_nodes(self) -> int:
@@ -120,21 +158,11 @@ class MRF:
 
     def flat_labels(self, labels: ArrayLike, name: str = "labels") -> Labels:
         """A checked, flat int32 copy of a labeling."""
-        array = checks.integer_array(labels, name)
-        if array.shape not in (self.shape, (self.n_nodes,)):
-            raise ValueError(f"{name} has shape {array.shape}; expected {self.shape}")
-        flat = array.ravel()
-        if (bad := (flat < 0) | (flat >= self.n_labels)).any():
-            node = int(bad.argmax())
-            raise ValueError(
-                f"{name}{checks.position(bad.reshape(array.shape))} is {flat[node]}, out of range: "
-                f"that node has labels 0 to {self.n_labels[node] - 1}"
-            )
-        return flat.astype(np.int32)
+        return self._checked_labels(labels, name, least=0)
 
     def cheapest_labels(self) -> np.ndarray:
         """Each node's cheapest label, the lowest on ties: the default starting labeling."""
-        return self._cheapest.reshape(self.shape).copy()
+        return self._cheapest[0].reshape(self.shape).copy()
 
     def edge_table(self, edge: int) -> np.ndarray:
         """One edge's weighted costs, indexed [label of edges[edge, 0], label of edges[edge, 1]]."""
@@ -152,24 +180,23 @@ class MRF:
             costs=costs.ravel(), weights=weights, tables=TablePool.from_flat(values, self.tables.shapes)
         )
 
-    @cached_property
+    @property
     def lattice(self) -> lattice.Lattice | None:
         """The grid structure, from `shape` or else from the edges; None for a general graph."""
-        if self.n_labels.min() < self.max_labels:
-            return None
-        if len(self.shape) == 2:
-            return lattice.on_grid((self.shape[0], self.shape[1]), self.edges)
-        return lattice.recognise(self.n_nodes, self.edges)
+        if self.shape not in self._structure:
+            uniform = len(self.costs) == self.n_nodes * self.max_labels
+            self._structure[self.shape] = lattice.find(self.shape, self.edges) if uniform else None
+        return self._structure[self.shape]
 
     @cached_property
-    def _cheapest(self) -> Labels:
-        labels = np.empty(self.n_nodes, np.int32)
-        graph.find_cheapest(self.costs, self.first_cost, labels)
-        return labels
+    def _cheapest(self) -> tuple[Labels, np.ndarray]:
+        labels, costs = np.empty(self.n_nodes, np.int32), np.empty(self.n_nodes)
+        graph.find_cheapest(self.costs, self.first_cost, labels, costs)
+        return labels, costs
 
-    @cached_property
+    @property
     def cheapest_costs(self) -> np.ndarray:
-        return self.costs[self.first_cost[:-1] + self._cheapest]
+        return self._cheapest[1]
 
     @cached_property
     def terms(self) -> graph.Terms:
@@ -178,9 +205,16 @@ class MRF:
         node_arrays = (self.costs, self.first_cost, self.max_labels, self.n_labels)
         return graph.Terms(*node_arrays, *edge_arrays, pool.values, pool.start, pool.shapes[:, 1].copy())
 
-    @cached_property
+    @property
     def adjacency(self) -> graph.Adjacency:
-        return graph.adjacency(self.n_nodes, self.edges)
+        if "adjacency" not in self._structure:
+            self._structure["adjacency"] = graph.adjacency(self.n_nodes, self.edges)
+        return self._structure["adjacency"]
+
+    @cached_property
+    def _structure(self) -> dict[Any, Any]:
+        """What follows from the edges alone. Models that differ only in costs or shape share it."""
+        return {}
 
     def __repr__(self) -> str:
         sizes = f"labels={self.max_labels}, edges={self.n_edges}, tables={len(self.tables)}"
@@ -195,8 +229,40 @@ class MRF:
 
     def _replace(self, **changes: Any) -> Self:
         other = copy.copy(self)
-        other.__setstate__(changes)
+        other.__setstate__(changes | {"_structure": self._structure})
         return other
+
+    def _adopt(
+        self,
+        costs: np.ndarray,
+        n_labels: np.ndarray,
+        edges: Edges,
+        constant: float,
+        shape: Sequence[int] | None,
+    ) -> None:
+        """Take over arrays that are checked and in normal form."""
+        self.costs, self.n_labels, self.max_labels = costs, n_labels, int(n_labels.max())
+        if len(costs) == len(n_labels) * self.max_labels:
+            self.first_cost = np.arange(0, len(costs) + 1, self.max_labels, dtype=np.int64)
+        else:
+            self.first_cost = np.r_[0, np.cumsum(n_labels, dtype=np.int64)]
+        self.edges, self.weights, self.table_index, self.tables = edges
+        self.constant = float(checks.cost_array(constant, "constant"))
+        self.shape = self._checked_shape((self.n_nodes,) if shape is None else shape)
+        self._freeze()
+
+    def _checked_labels(self, labels: ArrayLike, name: str, least: int) -> Labels:
+        array = checks.integers(labels, name)
+        if array.shape not in (self.shape, (self.n_nodes,)):
+            raise ValueError(f"{name} has shape {array.shape}; expected {self.shape}")
+        flat = array.ravel()
+        if (bad := (flat < least) | (flat >= self.n_labels)).any():
+            node = int(bad.argmax())
+            raise ValueError(
+                f"{name}{checks.position(bad.reshape(array.shape))} is {flat[node]}, out of range: "
+                f"that node has labels 0 to {self.n_labels[node] - 1}{', and -1 frees it' if least else ''}"
+            )
+        return flat.astype(np.int32)
 
     def _freeze(self) -> None:
         pool = self.tables
@@ -223,40 +289,3 @@ def checked_model(mrf: MRF) -> MRF:
     if not isinstance(mrf, MRF):
         raise ValueError(f"expected an MRF, not {type(mrf).__name__}")
     return mrf
-
-
-def _flat_costs(unary: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The nodes' costs back to back, and the label counts."""
-    if isinstance(unary, np.ndarray) and unary.dtype != object:
-        costs = checks.cost_array(unary, "unary")
-        if costs.ndim != 2 or costs.size == 0:
-            raise ValueError(
-                f"unary has shape {costs.shape}; expected (n, L), neither 0. For images use MRF.grid"
-            )
-        return costs.ravel(), np.full(len(costs), costs.shape[1], np.int32)
-    try:
-        counts = np.array([len(row) for row in unary], np.int32)
-        flat = checks.real_array(np.concatenate(list(unary)), "unary")
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"unary must hold a row of costs for each of at least one node: {error}") from None
-    if flat.ndim != 1:
-        raise ValueError("unary must hold a flat row of costs for each node. For images use MRF.grid")
-    if counts.min() == 0:
-        raise ValueError(f"unary row {counts.argmin()} is empty; a node needs at least one label")
-    if not flat.min() > -np.inf:
-        node = int(np.searchsorted(np.cumsum(counts), checks.position(~(flat > -np.inf))[0], side="right"))
-        checks.cost_array([unary[node]], "unary", first_row=node)  # raises, and names node and label
-    return flat, counts
-
-
-def _grid_weights(weights: Any, shapes: list[tuple[int, ...]]) -> np.ndarray:
-    if not hasattr(weights, "__len__") or len(weights) != len(shapes):
-        raise ValueError(f"weights must be {len(shapes)} arrays, one for each direction, of shapes {shapes}")
-    blocks = []
-    names = ("horizontal", "vertical", "down-right", "down-left")
-    for name, given, shape in zip(names, weights, shapes, strict=False):
-        block = checks.cost_array(given, f"the {name} weights")
-        if block.shape not in (shape, ()) and (block.size or math.prod(shape)):
-            raise ValueError(f"the {name} weights have shape {block.shape}; expected {shape}")
-        blocks.append(np.full(shape, block).ravel() if block.ndim == 0 else block.ravel())
-    return np.concatenate(blocks)

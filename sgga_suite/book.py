@@ -11,14 +11,15 @@ from sphinx.util.console import nocolor
 from sphinx.util.docutils import docutils_namespace
 
 from sgga_core import resources
+from sgga_core.lab import ledger
 from sgga_core.lab.output import Output
-from sgga_suite import suite
-from sgga_suite.execution import outputs_with_facts
+from sgga_suite import copies, folders, solutions, suite, wheel
 
 _INDEX = "notebooks/00_index"
 _SETTINGS = {
     "project": "SGGA",
     "extensions": ["myst_nb", "sphinx-mathjax-offline"],
+    "exclude_patterns": ["downloads"],
     "root_doc": _INDEX,
     "nb_execution_mode": "off",
     "nb_render_markdown_format": "myst",  # the default knows no tables
@@ -31,13 +32,16 @@ _SETTINGS = {
     "html_theme": "furo",
     "html_static_path": ["_static"],
     "html_css_files": ["book.css"],
+    "html_js_files": ["book.js"],
     "html_copy_source": False,
     "html_show_copyright": False,
     "html_use_index": False,
 }
 _STYLE = """
-@media (min-width: 82em) { .content { width: 58em; } .toc-drawer { display: none; } }
-.cell_input pre { white-space: pre-wrap; }
+@media (min-width: 82em) { .content { width: min(58em, 100vw - 35em); padding: 0 2em; } }
+:is(.cell_input, details) pre { white-space: pre-wrap; }
+details { border-left: 3px solid #009E73; padding-left: 0.7em; margin: 1em 0; }
+summary { cursor: pointer; font-weight: bold; }
 .cell_output { overflow-x: auto; }
 .cell_output img { background: white; }
 .dataframe { border: none; border-collapse: collapse; font-size: 0.8em; }
@@ -47,13 +51,27 @@ table.docutils { font-size: 0.9em; }
 .sgga-still { color: var(--color-foreground-secondary); font-size: 0.85em; }
 .sgga-note { border-left: 3px solid #E69F00; padding-left: 0.7em; }
 """
+# Sphinx would split "TRW-S" in two, and every page has an "s".
+_SCRIPT = r"""
+var splitQuery = (query) => query.split(/[^\p{Letter}\p{Number}_]+/u).filter((word) => word.length > 1);
+"""
+_DOWNLOADS = """
+```{{admonition}} Run it yourself
+:class: tip
+
+Save {notebooks} and {{download}}`the package </downloads/{wheel}>` in one folder.
+There, with Python 3.11 or newer:
+
+    python -m pip install "./{wheel}[notebooks]"
+    python -m jupyterlab {name}.ipynb
+```
+"""
 _REDIRECT = f'<!doctype html><meta http-equiv="refresh" content="0; url={_INDEX}.html"><title>SGGA</title>'
 
 
 def build(results: Output, site: Path) -> Path:
     """Write the site and return its first page."""
     nocolor()
-    site = site.resolve()
     title = "SGGA (quick run, small inputs)" if results.quick else "SGGA"
     with tempfile.TemporaryDirectory() as scratch, docutils_namespace():
         source, built = Output(Path(scratch, "source")), Path(scratch, "site")
@@ -61,8 +79,16 @@ def build(results: Output, site: Path) -> Path:
         settings = _SETTINGS | {"html_title": title}
         Sphinx(source.folder, None, built, Path(scratch, "trees"), "html", settings, status=None).build()
         (built / "index.html").write_text(_REDIRECT)
-        shutil.copytree(built, site, dirs_exist_ok=True)
+        _publish(built, site)
     return site / "index.html"
+
+
+def _publish(built: Path, site: Path) -> None:
+    names = [path.relative_to(built).as_posix() for path in built.rglob("*") if path.is_file()]
+    folders.SITE.claim(site)
+    ledger.refuse_to_replace(site, ledger.unlisted(site, names))  # before the first page, not half way
+    for name in names:
+        Output(site).write(name, (built / name).read_bytes())
 
 
 def _gather(results: Output, source: Output) -> None:
@@ -71,12 +97,27 @@ def _gather(results: Output, source: Output) -> None:
     for pattern in ("README.md", "*.png", "*.csv"):
         for path in results.folder.glob(pattern):
             source.write(f"figures/{path.name}", path.read_bytes())
+    wheel_name, content = wheel.pack()
+    source.write(f"downloads/{wheel_name}", content)
     for notebook in suite.everything():
         page = _for_reading(notebook.executed(results.folder))
+        page.cells.insert(1, nbformat.v4.new_markdown_cell(_offer(notebook, wheel_name, source)))
         if not notebook.part:
             page.cells.append(nbformat.v4.new_markdown_cell(_contents()))
         source.write(f"notebooks/{notebook.name}.ipynb", nbformat.writes(page))
     source.write("_static/book.css", _STYLE)
+    source.write("_static/book.js", _SCRIPT)
+
+
+def _offer(notebook: suite.Notebook, wheel_name: str, source: Output) -> str:
+    """Put the notebook among the downloads, and return the box that links to it."""
+    whole, handout = (copies.alone(notebook, with_solutions) for with_solutions in (True, False))
+    source.write(f"downloads/{notebook.name}.ipynb", whole)
+    links = f"{{download}}`this notebook </downloads/{notebook.name}.ipynb>`"
+    if notebook.part == "course" and handout != whole:
+        source.write(f"downloads/students/{notebook.name}.ipynb", handout)
+        links += f" (or {{download}}`the copy without solutions </downloads/students/{notebook.name}.ipynb>`)"
+    return _DOWNLOADS.format(notebooks=links, wheel=wheel_name, name=notebook.path.stem)
 
 
 def _contents() -> str:
@@ -92,19 +133,28 @@ def _contents() -> str:
 
 
 def _for_reading(path: Path) -> nbformat.NotebookNode:
-    """Show the parameters once, caption the sliders' stills, and wrap the notes."""
+    """Show the parameters once, and leave out what the checks said of exercises that nobody had tried."""
     executed = nbformat.read(path, as_version=4)
-    executed.cells = [c for c in executed.cells if "injected-parameters" not in c.metadata.get("tags", [])]
+    executed.cells = [cell for cell in executed.cells if not solutions.tagged(cell, "injected-parameters")]
     for cell in executed.cells:
-        if executed.metadata.sgga.quick and "parameters" in cell.metadata.get("tags", []):
+        if executed.metadata.sgga.quick and solutions.tagged(cell, "parameters"):
             cell.source = cell.source.replace("quick = False", "quick = True")
-    for output, facts in outputs_with_facts(executed):
-        if "note" in facts:
-            output.data["text/html"] = f'<p class="sgga-note">{html.escape(facts["note"])}</p>'
-        elif "slider" in facts:
-            setting, picture = html.escape(facts["slider"]), output.data.pop("image/png")
-            output.data["text/html"] = (
-                f'<img src="data:image/png;base64,{picture}" alt="{setting}">'
-                f'<p class="sgga-still">A still at {setting}. In JupyterLab you can vary it.</p>'
-            )
+        if solutions.tagged(cell, "check"):
+            cell.outputs = []
+        for output in cell.get("outputs", []):
+            if "data" in output:
+                _as_html(output)
     return executed
+
+
+def _as_html(output: nbformat.NotebookNode) -> None:
+    """Wrap a note, give a picture its alternative text, and caption a slider's still."""
+    facts = output.metadata.get("sgga", {})
+    if "note" in facts:
+        output.data["text/html"] = f'<p class="sgga-note">{html.escape(facts["note"])}</p>'
+    elif alt := output.metadata.get("image/png", {}).get("alt"):
+        picture = f'<img src="data:image/png;base64,{output.data.pop("image/png")}" alt="{html.escape(alt)}">'
+        if "slider" in facts:
+            caption = f"A still at {html.escape(facts['slider'])}. In JupyterLab you can vary it."
+            picture += f'<p class="sgga-still">{caption}</p>'
+        output.data["text/html"] = picture

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from sgga_suite import suite
+from sgga_suite import copies, folders, suite
 
 _EXTRAS = {
     "notebooks": ["papermill", "ipykernel", "ipywidgets", "matplotlib", "pandas", "joblib", "skimage"],
@@ -26,16 +26,25 @@ _workers = click.option("--workers", type=click.IntRange(1), metavar="N", help="
 @_out
 @_workers
 @click.option("--scheduler", metavar="ADDRESS", help="Send the independent runs to this Dask scheduler.")
+@click.option("--fresh", is_flag=True, help="Solve again, re-using none of the runs kept with the results.")
 def reproduce(
-    names: tuple[str, ...], quick: bool, out: Path | None, workers: int | None, scheduler: str | None
+    names: tuple[str, ...],
+    quick: bool,
+    out: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+    fresh: bool,
 ) -> None:
     """Run the notebooks, and write every figure, table and verdict.
 
     NAMES choose some: a folder (thesis, beyond, course) or any piece of a name (venus).
     """
     chosen, folder = suite.select(names), suite.results_folder(quick, out)
+    folders.check_results(folder, quick)
     _require("notebooks")
+    settings = {"SGGA_FRESH": "1"} if fresh else {}
     if scheduler:
+        settings["SGGA_SCHEDULER"] = scheduler
         _require("cluster")
         from distributed import Client
 
@@ -43,15 +52,16 @@ def reproduce(
     from sgga_core.lab import Output
     from sgga_suite import runner
 
-    if not runner.reproduce(chosen, Output(folder, quick), workers, scheduler):
+    if not runner.reproduce(chosen, Output(folder, quick), workers, settings):
         sys.exit(1)
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=_FOLDER)
-def notebooks(folder: Path) -> None:
-    """Copy the notebooks to DIR. Those already there are left alone."""
-    _copy_notebooks(folder)
+@click.option("--no-solutions", is_flag=True, help="Make copies for students.")
+def notebooks(folder: Path, no_solutions: bool) -> None:
+    """Copy the notebooks to DIR, with the manual and the report. Files already there are left alone."""
+    _copy_notebooks(folder, with_solutions=not no_solutions)
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
@@ -83,7 +93,9 @@ def book(quick: bool, out: Path | None, workers: int | None, site: Path | None) 
 
     Notebooks that have not run yet, or have changed since, run first.
     """
-    folder = suite.results_folder(quick, out)
+    folder, site = suite.results_folder(quick, out), (site or suite.home() / "build" / "book").resolve()
+    folders.check_results(folder, quick)
+    folders.SITE.check(site)
     _require("notebooks")
     _require("book")
     from sgga_core.lab import Output
@@ -94,12 +106,13 @@ def book(quick: bool, out: Path | None, workers: int | None, site: Path | None) 
     due = [notebook for notebook in suite.everything() if not execution.is_current(notebook, results)]
     if due and not runner.reproduce(due, results, workers):
         sys.exit(1)
-    click.echo(f"Open {build(results, site or suite.home() / 'build' / 'book').as_uri()}")
+    click.echo(f"Open {build(results, site).as_uri()}")
 
 
-def _copy_notebooks(folder: Path) -> None:
-    copied, kept = suite.copy_to(folder)
-    click.echo(f"Copied {len(copied)} of {len(suite.everything())} notebooks to {folder}.")
+def _copy_notebooks(folder: Path, with_solutions: bool = True) -> None:
+    copied, kept = copies.copy_to(folder, with_solutions)
+    count = sum(path.suffix == ".ipynb" for path in copied)
+    click.echo(f"Copied {count} of {len(suite.everything())} notebooks to {folder}.")
     for path in kept:
         click.echo(f"Kept your {path}, which differs from ours.")
 

@@ -20,6 +20,7 @@ from nbclient.exceptions import DeadKernelError
 from nbformat import NotebookNode
 
 from sgga_core.lab.output import Output
+from sgga_suite import solutions
 from sgga_suite.suite import Notebook
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
@@ -31,6 +32,8 @@ class Outcome:
     seconds: float = 0.0
     notes: list[str] = field(default_factory=list)
     redraws: list[float] = field(default_factory=list)  # seconds, one for each end of each slider
+    runs: int = 0  # of solvers, in comparisons that keep them
+    reused: int = 0
     failure: str = ""  # one line
     details: str = ""
 
@@ -41,6 +44,9 @@ class Execution:
     def __init__(self, notebook: Notebook, out: Output, environment: dict[str, str]) -> None:
         self.notebook, self.out = notebook, out
         self.source = nbformat.read(notebook.path, as_version=4)
+        for place, code in reversed(solutions.trials(self.source.cells).items()):
+            trial = nbformat.v4.new_code_cell(code, metadata={"tags": [solutions.TRIAL_TAG]})
+            self.source.cells.insert(place + 1, trial)
         self.environment = os.environ | environment
         self.environment.pop("MPLBACKEND", None)  # a user's Agg would remove the inline figures
         self.kernel: AsyncKernelManager | None = None
@@ -62,12 +68,15 @@ class Execution:
             return self._failed("the kernel died", self.cell_source)
         finally:
             self.kernel = None
+        if failure := _remove_trials(executed):
+            return Outcome(self.notebook, failure=failure)
         executed.metadata["sgga"] = _stamp(self.notebook, self.out)
         self.out.write(target.relative_to(self.out.folder).as_posix(), nbformat.writes(executed))
         facts = [facts for _, facts in outputs_with_facts(executed)]
         notes = [fact["note"] for fact in facts if "note" in fact]
         redraws = [seconds for fact in facts for seconds in fact.get("redraws", {}).values()]
-        return Outcome(self.notebook, time.perf_counter() - began, notes, redraws)
+        runs, reused = (sum(fact.get(count, 0) for fact in facts) for count in ("runs", "reused"))
+        return Outcome(self.notebook, time.perf_counter() - began, notes, redraws, runs, reused)
 
     def stop(self) -> None:
         """Terminate, not interrupt: `solve` answers Ctrl-C with its best so far, which would be saved."""
@@ -77,7 +86,7 @@ class Execution:
             run_sync(kernel.provisioner.terminate)()
 
     def _takes_parameters(self) -> bool:
-        cells = [cell for cell in self.source.cells if "parameters" in cell.metadata.get("tags", [])]
+        cells = [cell for cell in self.source.cells if solutions.tagged(cell, "parameters")]
         return bool(cells) and {"quick", "out_dir"} <= set(re.findall(r"(?m)^\w+", cells[0].source))
 
     def _execute(self, cwd: Path, on_cell: Callable[[], object]) -> NotebookNode:
@@ -99,8 +108,9 @@ class Execution:
         def on_cell_start(cell: NotebookNode, **_: object) -> None:
             if self.stopped:
                 raise DeadKernelError
-            if "injected-parameters" not in cell.metadata.get("tags", []):
-                self.cell_number, self.cell_source = self.cell_number + 1, cell.source
+            if not solutions.tagged(cell, "injected-parameters"):
+                self.cell_number += not solutions.tagged(cell, solutions.TRIAL_TAG)
+                self.cell_source = cell.source
                 on_cell()
 
         return papermill.execute_notebook(
@@ -118,6 +128,17 @@ class Execution:
         opening = self.cell_source.strip().partition("\n")[0]
         failure = f"failed in cell {self.cell_number} (`{opening}`): {cause.splitlines()[0]}"
         return Outcome(self.notebook, failure=failure, details=_COLOUR_CODE.sub("", details))
+
+
+def _remove_trials(executed: NotebookNode) -> str:
+    """Take the solutions' runs out again. Returns the failure, if one did not pass its check."""
+    trials = [cell for cell in executed.cells if solutions.tagged(cell, solutions.TRIAL_TAG)]
+    executed.cells = [cell for cell in executed.cells if cell not in trials]
+    for number, trial in enumerate(trials, start=1):
+        verdicts = {output.get("metadata", {}).get("sgga", {}).get("verdict") for output in trial.outputs}
+        if verdicts - {None} != {"right"}:
+            return f"has a solution that does not pass its check: number {number}"
+    return ""
 
 
 def is_current(notebook: Notebook, out: Output) -> bool:

@@ -8,28 +8,30 @@ import joblib
 from tqdm import tqdm
 
 from sgga_core.lab.output import Output
-from sgga_suite import suite
+from sgga_suite import folders, suite
 from sgga_suite.execution import Execution, Outcome
 from sgga_suite.suite import Notebook
-from sgga_suite.thesis import report
+from sgga_suite.thesis import catalogue, report
 
 
 def reproduce(
-    notebooks: list[Notebook], out: Output, workers: int | None = None, scheduler: str | None = None
+    notebooks: list[Notebook], out: Output, workers: int | None = None, settings: dict[str, str] | None = None
 ) -> bool:
-    """Run them all, whichever fail. Returns whether all went well."""
+    """Run them all, whichever fail, with these environment variables. Returns whether all went well."""
     began = time.time()
-    out.folder.mkdir(parents=True, exist_ok=True)
-    outcomes = _run_all(notebooks, out, workers or joblib.cpu_count(), scheduler)
+    folders.RESULTS.claim(out.folder)
+    outcomes = _run_all(notebooks, out, workers or joblib.cpu_count(), settings or {})
     errors = [f"{outcome.notebook.name} {outcome.failure}" for outcome in outcomes if outcome.failure]
     finished = len(outcomes) - len(errors)
-    if any(notebook.part == "thesis" for notebook in notebooks):
+    if any(notebook.part == "thesis" or notebook.path.stem in catalogue.NOTEBOOKS for notebook in notebooks):
         report.write(out.folder, since=began)
         print(f"Report: {out.folder / 'README.md'}")
         if notebooks == suite.everything() and (missing := report.missing(out.folder, since=began)):
             errors.append(f"the run did not write {', '.join(missing)}")
     elapsed = tqdm.format_interval(time.time() - began)
     print(f"{finished} of {len(outcomes)} notebooks ran in {elapsed}. Results: {out.folder}")
+    if runs := sum(outcome.runs for outcome in outcomes):
+        print(f"Re-used {sum(outcome.reused for outcome in outcomes)} of {runs} runs.")
     for note in dict.fromkeys(note for outcome in outcomes for note in outcome.notes):
         print(f"Note: {note}")
     sys.stdout.flush()
@@ -44,12 +46,10 @@ def batches(notebooks: list[Notebook], quick: bool) -> list[list[Notebook]]:
     return [[notebook] for notebook in notebooks if notebook not in together] + [together] * bool(together)
 
 
-def _run_all(notebooks: list[Notebook], out: Output, workers: int, scheduler: str | None) -> list[Outcome]:
+def _run_all(notebooks: list[Notebook], out: Output, workers: int, settings: dict[str, str]) -> list[Outcome]:
     groups = []
     for batch in batches(notebooks, out.quick):
-        environment = suite.environment() | {"SGGA_WORKERS": str(max(1, workers // len(batch)))}
-        if scheduler:
-            environment["SGGA_SCHEDULER"] = scheduler
+        environment = suite.environment() | settings | {"SGGA_WORKERS": str(max(1, workers // len(batch)))}
         groups.append([Execution(notebook, out, environment) for notebook in batch])
     executions = [execution for group in groups for execution in group]
     cells = sum(len(execution.source.cells) for execution in executions)

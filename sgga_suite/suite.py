@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sgga_core import resources
-from sgga_core.formats.atomic import replacing
 
 PARTS = {"thesis": "The thesis", "beyond": "Beyond the thesis", "course": "The course"}
 
@@ -61,6 +60,11 @@ def home() -> Path:
     return checkout() or Path.cwd()
 
 
+def is_published(folder: Path) -> bool:
+    """Whether this is a clone's figures/."""
+    return folder.resolve().name == "figures" and _is_clone(folder.resolve().parent)
+
+
 def results_folder(quick: bool, out: Path | None) -> Path:
     published = (home() / "figures").resolve()
     if out is None:
@@ -71,21 +75,6 @@ def results_folder(quick: bool, out: Path | None) -> Path:
 
 
 def environment() -> dict[str, str]:
-    """Settings for kernels, which start in folders of their own."""
-    data = os.environ.get("SGGA_DATA")
-    return {"SGGA_DATA": str(Path(data).expanduser().resolve())} if data else {}
-
-
-def copy_to(folder: Path) -> tuple[list[Path], list[Path]]:
-    """Copy the notebooks that are not there yet. Returns those, and the ones kept although they differ."""
-    copied, kept = [], []
-    for notebook in everything():
-        target = folder / f"{notebook.name}.ipynb"
-        if not target.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(target) as temporary:
-                temporary.write_bytes(notebook.path.read_bytes())
-            copied.append(target)
-        elif target.read_bytes() != notebook.path.read_bytes():
-            kept.append(target)
-    return copied, kept
+    """The settings that name folders, made absolute: kernels start in folders of their own."""
+    names = ("SGGA_DATA", "SGGA_CACHE", "NUMBA_CACHE_DIR")
+    return {name: str(Path(os.environ[name]).expanduser().resolve()) for name in names if os.getenv(name)}

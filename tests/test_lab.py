@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from sgga_core import lab
-from sgga_core.lab import sliders
+from sgga_core.lab import pictures, sliders
 from sgga_core.solvers import METHODS
 
 
@@ -73,7 +73,7 @@ def test_every_method_has_a_name_and_a_look_of_its_own():
 
 @pytest.mark.parametrize(
     ("quick", "expected"),
-    [(False, [(0.5, "a")]), (True, [(0.5, "a"), (0, "a"), (1, "a"), (0.5, "a"), (0.5, "c")])],
+    [(False, [(0.5, "a")]), (True, [(0.5, "a"), (0, "a"), (1, "a"), (0.5, "c")])],
 )
 def test_a_headless_slider_calls_its_function(quick, expected):
     calls = []
@@ -82,15 +82,28 @@ def test_a_headless_slider_calls_its_function(quick, expected):
     assert calls == expected
 
 
-def test_a_live_slider_redraws_and_shows_errors():
-    box = sliders._live(lambda n: line(1 / n), {"n": lab.Range(0, 3, value=1)})
-    control, picture, status = box.children
-    first = picture.value
+def test_a_live_slider_redraws_shows_errors_and_waits_for_the_release_when_slow(monkeypatch):
+    shown = []
+    monkeypatch.setattr(sliders, "display", lambda thing, **_: shown.append(thing))
+    sliders._live(lambda n: line(1 / n), {"n": lab.Range(0, 3, value=1)})
+    control, status = shown[0].children
     control.value = 2
-    assert picture.value != first
+    assert shown[1]["image/png"] != shown[2]["image/png"] and control.continuous_update
+    monkeypatch.setattr(sliders, "QUICK_REDRAW", 0)
+    control.value = 3
+    assert not control.continuous_update
     with pytest.raises(ZeroDivisionError):
         control.value = 0
     assert "ZeroDivisionError" in status.value
+
+
+def test_alternative_text_comes_from_the_figure_and_stays_text():
+    figure = line()
+    figure.axes[0].set(title='"><b>', xlabel="time", ylabel="energy")
+    assert pictures.describe(figure) == '"><b>, energy against time'
+    assert "<b>" not in pictures.bundle(pictures.png(figure), '"><b>', as_html=True)["text/html"]
+    figure.set_label("A rising line")
+    assert pictures.describe(figure) == "A rising line"
 
 
 def test_slider_mistakes_are_named():

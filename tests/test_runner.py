@@ -18,11 +18,14 @@ from click.testing import CliRunner
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from sgga_core import resources
+from sgga_core.lab import Output
 from sgga_suite import commands, runner, suite
+from sgga_suite.exercises import fingerprint
 from sgga_suite.thesis import report
 
 ROOT = Path(__file__).parents[1]
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+REPORT = "# Report\n\n`sgga reproduce` writes this page."
 SLIDER = """
 import matplotlib.pyplot as plt
 from sgga_core import lab
@@ -39,7 +42,7 @@ def clone(tmp_path, monkeypatch):
     (root / "docs").mkdir(parents=True)
     (root / "run_all.sh").touch()
     monkeypatch.setattr(resources, "NOTEBOOKS", root / "notebooks")
-    monkeypatch.setattr(report, "write", lambda out, since: (out / "README.md").write_text("# Report"))
+    monkeypatch.setattr(report, "write", lambda out, since: Output(out).write("README.md", REPORT))
     monkeypatch.setattr(report, "missing", lambda out, since: [])
     return root
 
@@ -67,8 +70,9 @@ def test_settings_reach_a_kernel_of_this_python(clone, tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
     monkeypatch.setenv("MPLBACKEND", "Agg")
     monkeypatch.setenv("SGGA_DATA", "inputs")
+    monkeypatch.setenv("SGGA_CACHE", "cache")
     monkeypatch.chdir(tmp_path)
-    names = ["SGGA_WORKERS", "SGGA_SCHEDULER", "SGGA_DATA", "MPLBACKEND"]
+    names = ["SGGA_WORKERS", "SGGA_SCHEDULER", "SGGA_DATA", "SGGA_CACHE", "MPLBACKEND"]
     seen = f"json.dumps([quick, sys.executable, *map(os.getenv, {names})])"
     add(clone, "thesis/a", "import json, os, sys", f"with open(out_dir + '/seen', 'w') as f: f.write({seen})")
     local = pytest.importorskip("distributed").LocalCluster
@@ -76,7 +80,14 @@ def test_settings_reach_a_kernel_of_this_python(clone, tmp_path, monkeypatch):
         address = cluster.scheduler_address
         assert run(commands.reproduce, "--workers", 3, "--scheduler", address).exit_code == 0
     *settings, backend = json.loads((clone / "figures/seen").read_text())
-    assert settings == [False, sys.executable, "3", address, str(tmp_path / "inputs")]
+    assert settings == [
+        False,
+        sys.executable,
+        "3",
+        address,
+        str(tmp_path / "inputs"),
+        str(tmp_path / "cache"),
+    ]
     assert "inline" in backend
 
 
@@ -92,7 +103,7 @@ def test_failures_are_named_and_the_rest_still_runs(clone):
     assert re.search(r"course/wrong failed in cell 4 \(`import matplotlib.*ZeroDivisionError", result.stderr)
     assert "slowest slider redraw" in result.stdout
     assert result.stdout.endswith("Note: a <b>stand-in</b> ran\n")
-    assert [path.name for path in (clone / "build/quick").rglob("*.*")] == ["sound.ipynb"]
+    assert [path.name for path in (clone / "build/quick").rglob("[!.]*.*")] == ["sound.ipynb"]
     assert not (clone / "figures").exists()
 
 
@@ -124,6 +135,33 @@ pathlib.Path(out_dir, "saved").touch()
     threading.Thread(target=interrupt_once_started, daemon=True).start()
     assert run(commands.reproduce).exit_code == 1
     assert [path.name for path in (clone / "figures").rglob("*") if path.is_file()] == ["started"]
+
+
+def test_reused_runs_are_summed_and_fresh_reaches_the_kernels(clone):
+    counts = "{'runs': 4, 'reused': 0 if os.getenv('SGGA_FRESH') else 3}"
+    add(clone, "beyond/a", "import os", *[f"display('a race', metadata={{'sgga': {counts}}})"] * 2)
+    assert "Re-used 6 of 8 runs." in run(commands.reproduce).stdout
+    assert "Re-used 0 of 8 runs." in run(commands.reproduce, "--fresh").stdout
+
+
+def test_solutions_are_tried_but_leave_no_output(clone):
+    for name, answer in {"right": "6 * 7", "wrong": "6 + 7"}.items():
+        add(clone, f"course/{name}", "from sgga_suite.exercises import check\nanswer = ...")
+        path = clone / f"notebooks/course/{name}.ipynb"
+        notebook = nbformat.read(path, as_version=4)
+        notebook.cells += [
+            new_code_cell(f"check(answer, {fingerprint(42)!r}, 'Multiply.')", metadata={"tags": ["check"]}),
+            new_markdown_cell(
+                f"```python\nanswer = {answer}\nprint(answer)\n```", metadata={"tags": ["solution"]}
+            ),
+        ]
+        nbformat.write(notebook, path)
+    result = run(commands.reproduce)
+    assert result.stderr == "Error: course/wrong has a solution that does not pass its check: number 1\n"
+    cells = nbformat.read(clone / "figures/executed/course/right.ipynb", as_version=4).cells
+    assert [out.data["text/plain"] for cell in cells for out in cell.get("outputs", [])] == [
+        "Not answered yet."
+    ]
 
 
 def test_names_choose_notebooks(clone):
@@ -189,12 +227,8 @@ def test_the_book_works_offline_and_its_faults_are_found(clone):
 
 
 @pytest.mark.parametrize("notebook", suite.everything(), ids=lambda notebook: notebook.name)
-def test_a_real_notebook_has_a_title_and_folded_solutions_and_is_in_the_index(notebook):
-    cells = nbformat.read(notebook.path, as_version=4).cells
-    assert cells[0].source.startswith("# ")
-    for cell in cells:
-        if "hide-cell" in cell.metadata.get("tags", []):
-            assert cell.metadata["jupyter"]["source_hidden"]
+def test_a_real_notebook_has_a_title_and_is_in_the_index(notebook):
+    assert nbformat.read(notebook.path, as_version=4).cells[0].source.startswith("# ")
     assert not notebook.part or f"({notebook.name}.ipynb)" in suite.everything()[0].path.read_text("utf-8")
 
 

@@ -10,7 +10,7 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from sgga_core.formats.atomic import replacing
-from sgga_core.lab import pictures, sliders, style
+from sgga_core.lab import ledger, pictures, sliders, style
 
 SCRATCH = Path("sgga-output")
 _GREEK = {"α": r"$\alpha$", "β": r"$\beta$", "ρ": r"$\rho$", "σ": r"$\sigma$", "±": r"$\pm$"}
@@ -25,6 +25,7 @@ def start(quick: bool = False, out: str | Path | None = None) -> "Output":
     if not isinstance(quick, bool):  # papermill's `-p quick false` arrives as a string, which is true
         raise ValueError(f"quick must be True or False, not {quick!r}")
     style.apply()
+    pictures.describe_every_figure()
     sliders.try_range_ends = quick
     scratch = SCRATCH / "quick" if quick else SCRATCH
     return Output(Path(scratch if out is None else out).resolve(), quick)
@@ -35,14 +36,14 @@ class Output:
     folder: Path
     quick: bool = False
 
-    def figure(self, figure: Figure, name: str) -> None:
-        """Save as PNG and PDF, and show."""
+    def figure(self, figure: Figure, name: str, alt: str = "") -> None:
+        """Save as PNG and PDF, and show. The alternative text is by default made from the figure's words."""
         pdf = io.BytesIO()
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         png = pictures.png(figure)
         self.write(f"{name}.pdf", pdf.getvalue())
         self.write(f"{name}.png", png)
-        pictures.show(png, name.replace("_", " "), figure=name)
+        pictures.show(png, alt or pictures.describe(figure), figure=name)
         plt.close(figure)
 
     def table(self, frame: pd.DataFrame, name: str, printed: pd.DataFrame | None = None) -> None:
@@ -57,11 +58,14 @@ class Output:
         display({"text/plain": f"Note: {text}"}, metadata={"sgga": {"note": text}}, raw=True)
 
     def write(self, name: str, content: str | bytes) -> Path:
-        """Write a whole file or none of it."""
-        path = self.folder / name
+        """Write a whole file or none of it. In a folder that has a ledger, replace only our own."""
+        path, data = self.folder / name, content.encode() if isinstance(content, str) else content
+        if ledger.exists(self.folder):
+            ledger.refuse_to_replace(self.folder, ledger.unlisted(self.folder, [name]))
+            ledger.add(self.folder, [(name, data)])
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as temporary:
-            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+            temporary.write_bytes(data)
         return path
 
 

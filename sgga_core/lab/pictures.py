@@ -1,10 +1,14 @@
-"""Figures as PNG, shown the same way in JupyterLab and in a headless run."""
+"""Figures as PNG with alternative text, shown the same way in JupyterLab and in a headless run."""
 
+import base64
+import html
 import io
 from typing import Any
 
-from IPython.display import Image, display
+from IPython import get_ipython
+from IPython.display import display
 from matplotlib.figure import Figure
+from PIL import Image
 
 
 def png(figure: Figure, **options: Any) -> bytes:
@@ -13,6 +17,47 @@ def png(figure: Figure, **options: Any) -> bytes:
     return buffer.getvalue()
 
 
+def describe(figure: Figure) -> str:
+    """Alternative text: what `figure.set_label` gave, or else the titles, axes and legends in words."""
+    panels = [figure.get_suptitle()]
+    for ax in figure.axes:
+        axes = " against ".join(filter(None, [ax.get_ylabel(), ax.get_xlabel()]))
+        legend = ax.get_legend()
+        curves = [text.get_text() for text in legend.get_texts()] if legend else []
+        panels.append(", ".join(filter(None, [ax.get_title(), axes, *curves])))
+    text = str(figure.get_label()) or "; ".join(dict.fromkeys(filter(None, panels))) or "A figure"
+    return " ".join(text.replace("$", "").split())
+
+
+def someone_is_watching() -> bool:
+    """Front ends with a person at them accept `input()`; papermill and nbconvert do not."""
+    kernel = getattr(get_ipython(), "kernel", None)
+    return kernel is not None and bool(kernel.get_parent()["content"].get("allow_stdin"))
+
+
+def bundle(picture: bytes, description: str, as_html: bool) -> dict[str, str]:
+    """JupyterLab drops a PNG's alternative text, but keeps that of HTML."""
+    encoded = base64.b64encode(picture).decode()
+    formats = {"image/png": encoded, "text/plain": description}
+    if as_html:  # with its size given, the page does not jump while a new picture loads
+        width, height = Image.open(io.BytesIO(picture)).size
+        size = f'width="{width}" height="{height}" style="max-width: 100%; height: auto"'
+        source = f"data:image/png;base64,{encoded}"
+        formats["text/html"] = f'<img alt="{html.escape(description)}" {size} src="{source}">'
+    return formats
+
+
 def show(picture: bytes, description: str, **facts: Any) -> None:
-    """`facts` stay with the picture in the executed notebook, where the runner reads them."""
-    display(Image(picture, alt=description), metadata={"sgga": facts})
+    """`facts` stay with the picture in the executed notebook, where the runner and the book read them."""
+    formats = bundle(picture, description, as_html=someone_is_watching())
+    display(formats, raw=True, metadata={"image/png": {"alt": description}, "sgga": facts})
+
+
+def describe_every_figure() -> None:
+    """Show through `show` those figures, too, that IPython displays by itself."""
+    if (shell := get_ipython()) and hasattr(shell, "kernel"):
+        shell.display_formatter.ipython_display_formatter.for_type(Figure, _show_figure)
+
+
+def _show_figure(figure: Figure) -> None:
+    show(png(figure, dpi="figure"), describe(figure))

@@ -3,18 +3,24 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import ipywidgets as widgets
 import matplotlib.pyplot as plt
-from IPython import get_ipython
 from IPython.display import display
 from matplotlib.figure import Figure
 
 from sgga_core.lab import pictures
 
 try_range_ends = False  # set by `lab.start` in quick runs
+QUICK_REDRAW = 1.0  # seconds. A slower slider waits for the release, or a drag would cost two redraws
+
+# A notebook saves the picture, but not the controls. Reopened, it would show an error in their place.
+_HIDE_LOST_CONTROLS = """<style class="sgga-slider">
+.jp-OutputArea-child:has(+ * .sgga-slider) .jp-OutputArea-output:not(:has(*)) { display: none; }
+</style>"""
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ class Range:
         whole = all(isinstance(number, Integral) for number in (*self.ends, self.step, self.first))
         kind, readout = (widgets.IntSlider, "d") if whole else (widgets.FloatSlider, ".3g")
         limits = {"min": self.low, "max": self.high, "step": self.step}
-        return kind(value=self.first, **limits, readout_format=readout, continuous_update=False)
+        return kind(value=self.first, **limits, readout_format=readout)
 
 
 class _Choices:
@@ -55,64 +61,68 @@ class _Choices:
     def widget(self) -> widgets.Widget:
         if isinstance(self.first, str):
             return widgets.Dropdown(options=self.options)
-        return widgets.SelectionSlider(options=self.options, continuous_update=False)
+        return widgets.SelectionSlider(options=self.options)
 
 
 _Controls = dict[str, Range | _Choices]
 
 
-def slider(draw: Callable[..., Figure], /, **controls: Range | Iterable[Any]) -> None:
-    """Show `draw(**values)` under one control a keyword: a Range, or a list that starts at its first item."""
+def slider(draw: Callable[..., Figure], /, *given: Any, **controls: Range | Iterable[Any]) -> None:
+    """Show `draw(*given, **values)` under one control a keyword: a Range, or a list of choices."""
     known: _Controls = {name: c if isinstance(c, Range) else _Choices(c) for name, c in controls.items()}
-    if _someone_is_watching():
-        display(_live(draw, known))
-    else:  # live widgets can stall a headless kernel, and would swallow the function's errors
-        _still(draw, known)
+    # Live widgets can stall a headless kernel, and would swallow the function's errors.
+    show = _live if pictures.someone_is_watching() else _still
+    show(partial(draw, *given), known)
 
 
-def _someone_is_watching() -> bool:
-    """Front ends with a person at them accept `input()`; papermill and nbconvert do not."""
-    kernel = getattr(get_ipython(), "kernel", None)
-    return kernel is not None and bool(kernel.get_parent()["content"].get("allow_stdin"))
-
-
-def _render(draw: Callable[..., Figure], values: dict[str, Any]) -> bytes:
+def _render(draw: Callable[..., Figure], values: dict[str, Any]) -> tuple[bytes, str]:
+    """The picture and its alternative text."""
     figure = draw(**values)
     if not isinstance(figure, Figure):
         raise TypeError(f"a slider's function must return a Figure, not {type(figure).__name__}")
     plt.close(figure)
-    return pictures.png(figure, dpi="figure", pil_kwargs={"compress_level": 3})
+    return pictures.png(figure, dpi="figure", pil_kwargs={"compress_level": 3}), pictures.describe(figure)
 
 
-def _live(draw: Callable[..., Figure], controls: _Controls) -> widgets.Widget:
+def _live(draw: Callable[..., Figure], controls: _Controls) -> None:
     inputs = {name: control.widget() for name, control in controls.items()}
-    picture = widgets.Image(value=_render(draw, {name: control.first for name, control in controls.items()}))
-    picture.layout = {"max_width": "100%", "align_self": "flex-start"}
     status = widgets.Label()
 
-    def redraw(_change: object) -> None:
+    def picture() -> dict[str, str]:
+        values = {name: widget.value for name, widget in inputs.items()}
+        formats = pictures.bundle(*_render(draw, values), as_html=True)
+        formats["text/html"] += _HIDE_LOST_CONTROLS
+        return formats
+
+    def redraw(change: Any) -> None:
+        began = time.perf_counter()
         try:
-            picture.value = _render(draw, {name: widget.value for name, widget in inputs.items()})
+            display(picture(), raw=True, display_id=status.model_id, update=True)
             status.value = ""
         except Exception as error:  # JupyterLab would show it only in its log console
             status.value = f"{type(error).__name__}: {error}"
             raise
+        change.owner.continuous_update = time.perf_counter() - began < QUICK_REDRAW
 
     for name, widget in inputs.items():
         widget.description = name.replace("_", " ")
         widget.style.description_width, widget.layout.width = "9em", "36em"
         widget.observe(redraw, "value")
-    return widgets.VBox([*inputs.values(), picture, status])
+    first = picture()
+    box = widgets.VBox([*inputs.values(), status])
+    display(box, include=["application/vnd.jupyter.widget-view+json"])
+    display(first, raw=True, display_id=status.model_id)  # an ordinary output, which a notebook saves
 
 
 def _still(draw: Callable[..., Figure], controls: _Controls) -> None:
     first = {name: control.first for name, control in controls.items()}
-    picture = _render(draw, first)
+    picture, description = _render(draw, first)
     redraws = {}
     for name, control in controls.items() if try_range_ends else ():
         for end in control.ends:
             began = time.perf_counter()
-            _render(draw, first | {name: end})
-            redraws[f"{name} = {end}"] = round(time.perf_counter() - began, 3)
+            if end != first[name]:
+                _render(draw, first | {name: end})
+                redraws[f"{name} = {end}"] = round(time.perf_counter() - began, 3)
     setting = ", ".join(f"{name.replace('_', ' ')} = {value}" for name, value in first.items())
-    pictures.show(picture, setting, slider=setting, redraws=redraws)
+    pictures.show(picture, description, slider=setting, redraws=redraws)

@@ -78,7 +78,7 @@ def test_the_first_stga_iteration_minimises_each_tree_alone():
         mrf = naive.random_model(seed)
         tree = random_forest(mrf, np.random.default_rng(seed)).tree
         inner = tree[mrf.edges[:, 0]] == tree[mrf.edges[:, 1]]
-        trees = mrf.with_costs(mrf.unary, mrf.weights * inner, mrf.tables.values)
+        trees = mrf.with_costs(mrf.costs, mrf.weights * inner, mrf.tables.values)
         assert trees.energy(next(sg.iterate(mrf, "stga", seed)).labels) == pytest.approx(naive.optimum(trees))
 
 

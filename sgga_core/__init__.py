@@ -2,6 +2,7 @@
 
 from sgga_core import datasets, problems
 from sgga_core.driver.results import Result, State, Trace
+from sgga_core.driver.step import Step
 from sgga_core.formats import load, save
 from sgga_core.formats.pictures import read_image
 from sgga_core.model.contrast import contrast_weights
@@ -10,10 +11,12 @@ from sgga_core.model.potentials import potts, truncated_linear, truncated_quadra
 from sgga_core.moves.cuts import fuse, max_flow, qpbo
 from sgga_core.solving import iterate, solve
 
+__version__ = "0.2.0"
 __all__ = [
     "MRF",
     "Result",
     "State",
+    "Step",
     "Trace",
     "contrast_weights",
     "datasets",

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 import sgga_core as sg
+from sgga_core.model.conditioning import condition
 
 
 def energy(mrf, labels):
@@ -26,6 +27,10 @@ def all_energies(mrf):
     for edge, (p, q) in enumerate(mrf.edges):
         total += mrf.edge_table(edge).reshape(along(p, q))
     return total
+
+
+def soften(mrf):
+    return condition(mrf).soft
 
 
 def optimum(mrf):

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
+from sgga_core.driver.context import checkpoint
 from sgga_core.driver.step import Step
 from sgga_core.moves.graduation import kept_shares
-from sgga_core.solvers import METHODS
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_spent_time_limit_still_gives_a_labeling(mrf):
 
 
 @pytest.mark.parametrize("presses", [1, 2])
-def test_ctrl_c_returns_the_best_so_far(mrf, monkeypatch, presses):
+def test_ctrl_c_returns_the_best_so_far(mrf, presses):
     good = sg.solve(mrf).labels
 
     def endless(mrf, labels, rng):
@@ -65,11 +65,10 @@ def test_ctrl_c_returns_the_best_so_far(mrf, monkeypatch, presses):
         for _ in range(presses):
             signal.raise_signal(signal.SIGINT)
         while True:
-            yield Step(labels, partial=True)
+            checkpoint()
 
-    monkeypatch.setitem(METHODS, "endless", endless)
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    result = sg.solve(mrf, "endless")
+    result = sg.solve(mrf, endless)
     assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
     assert result.stopped == "interrupted"
     assert np.array_equal(result.labels, good)

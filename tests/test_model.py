@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.model.penalties import HUGE, soften
+from sgga_core.model.conditioning import condition
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -66,11 +66,12 @@ def test_a_model_is_its_own_frozen_copy_also_when_pickled():
 @pytest.mark.parametrize("seed", range(30))
 def test_softening_lowers_no_ordinary_labeling_and_keeps_the_minimiser(seed, forbidden):
     mrf = naive.random_model(seed, infinite=0.25)
-    exists = np.arange(mrf.max_labels) < mrf.n_labels[:, None]
-    unary = np.where(exists, np.minimum(mrf.unary, forbidden), np.inf)
-    mrf = mrf.with_costs(unary, mrf.weights, np.minimum(mrf.tables.values, forbidden))
-    true, soft = naive.all_energies(mrf), naive.all_energies(soften(mrf, HUGE))
+    mrf = mrf.with_costs(
+        np.minimum(mrf.costs, forbidden), mrf.weights, np.minimum(mrf.tables.values, forbidden)
+    )
+    models = condition(mrf)
+    true, soft = naive.all_energies(mrf), models.offset + naive.all_energies(models.soft)
     assert np.isfinite(soft).all()
-    assert (soft <= true).all()
-    assert np.array_equal(soft[true < 1e9], true[true < 1e9])
+    assert (soft <= true + 1e-12).all()
+    assert soft[true < 1e9] == pytest.approx(true[true < 1e9], abs=1e-12)
     assert true.flat[soft.argmin()] == true.min()

@@ -14,7 +14,6 @@ from sgga_core.layouts.bands import Bands
 from sgga_core.layouts.grid import GridCosts
 from sgga_core.layouts.scanlines import DIRECTIONS, PathLines, Scanlines, _grid_paths, _path_covers
 from sgga_core.model.lattice import grid_edges
-from sgga_core.model.penalties import soften
 
 pytestmark = pytest.mark.kernels
 
@@ -185,7 +184,7 @@ def test_skipping_settled_lines_leaves_none_to_improve():
 
 @pytest.mark.parametrize("seed", range(30))
 def test_paths_cover_any_graph_and_each_is_solved_exactly(seed):
-    mrf, rng = soften(naive.random_model(seed, infinite=0.2 * (seed % 2))), np.random.default_rng(seed)
+    mrf, rng = naive.soften(naive.random_model(seed, infinite=0.2 * (seed % 2))), np.random.default_rng(seed)
     family = PathLines(mrf, _path_covers(mrf, rng)[seed % 2])
     assert sorted(family.paths.nodes) == list(range(mrf.n_nodes))
     labels = mrf.cheapest_labels().ravel()
@@ -207,7 +206,7 @@ def test_precision_follows_the_range_of_the_costs():
     unary = np.random.default_rng(0).random((6, 6, 3))
     seeded = np.where(unary > 0.9, np.inf, unary)
     for factor in (1e-50, 1, 1e50):
-        assert GridCosts(soften(sg.MRF.grid(factor * seeded, sg.potts(3, factor)))).dtype == np.float32
+        assert GridCosts(naive.soften(sg.MRF.grid(factor * seeded, sg.potts(3, factor)))).dtype == np.float32
     assert GridCosts(sg.MRF.grid(unary, sg.potts(3, 1e7))).dtype == np.float64
     ordered = np.where(np.tri(3, k=-1), np.inf, sg.potts(3, 0.3))
-    assert GridCosts(soften(sg.MRF.grid(np.tile(unary, (20, 20, 1)), ordered))).dtype == np.float64
+    assert GridCosts(naive.soften(sg.MRF.grid(np.tile(unary, (20, 20, 1)), ordered))).dtype == np.float64

@@ -9,8 +9,7 @@ import pytest
 import sgga_core as sg
 from sgga_core.kernels.clusters import pull_clusters
 from sgga_core.kernels.subgraph import draw, is_kept
-from sgga_core.model.penalties import soften
-from sgga_core.moves.sampler import Sampler, temperature_range
+from sgga_core.moves.sampler import Sampler, temperature_ranges
 from sgga_core.solvers.stga import random_forest, random_tree
 
 pytestmark = pytest.mark.kernels
@@ -44,11 +43,22 @@ def test_skipped_draws_change_no_label():
 
 def test_temperatures_ignore_penalties():
     table = sg.truncated_linear(6, weight=4, truncation=2)
-    plain = temperature_range(naive.random_grid(0, (8, 8), table))
+    plain = temperature_ranges(naive.random_grid(0, (12, 12), table))
     table[np.abs(np.subtract.outer(range(6), range(6))) > 2] = np.inf
-    assert temperature_range(soften(naive.random_grid(0, (8, 8), table))) == plain
-    hot, cold = temperature_range(soften(naive.random_grid(0, (8, 8), sg.potts(6, np.inf))))
+    assert temperature_ranges(naive.soften(naive.random_grid(0, (12, 12), table))) == plain
+    hot, cold = temperature_ranges(naive.soften(naive.random_grid(0, (8, 8), sg.potts(6, np.inf))))[-1]
     assert 0 < cold < hot < 60  # the unary costs' range
+
+
+@pytest.mark.parametrize("field", [1e-6, 1e-2])
+@pytest.mark.parametrize(
+    "couplings", [lambda rng, size: rng.choice([-9, 9], size), np.random.Generator.normal]
+)
+def test_annealing_melts_a_spin_glass_whose_field_is_weak(field, couplings):
+    rng = np.random.default_rng(0)
+    weights = [couplings(rng, size=size) for size in ((16, 15), (15, 16))]
+    mrf = sg.MRF.grid(field * rng.normal(size=(16, 16, 2)), [[-1, 1], [1, -1]], weights)
+    assert sg.solve(mrf, "annealing").energy < 1.05 * sg.solve(mrf, "icm").energy < 0
 
 
 def test_slower_annealing_ends_lower():

@@ -131,7 +131,7 @@ def test_probabilities_have_their_own_constructor():
 
 def test_labels_come_last():
     assert sg.solve(sg.MRF.grid(np.zeros((3, 5, 4)), sg.potts(4))).labels.shape == (3, 5)
-    with pytest.raises(ValueError, match=r"\(H, W, L\)"):
+    with pytest.raises(ValueError, match="labels seem to come first"):
         sg.MRF.grid(np.zeros((4, 3, 5)), sg.potts(4))
 
 

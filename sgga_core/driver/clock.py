@@ -1,40 +1,28 @@
-"""A stopwatch for a solver's own CPU time."""
+"""Wall time without what numba spends compiling or loading kernels."""
 
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from numba.core import event
 
 
-class SolverClock(event.Listener):
-    """Counts this thread's CPU time while `running`, less what numba spends compiling or loading."""
+class Clock:
+    """Stands still from the first `pause` until the last `resume`, which may come from several threads."""
 
     def __init__(self) -> None:
-        self.seconds = 0.0
-        self._depth = 0
-        self._thread = threading.get_ident()  # numba tells every listener of every thread's work
+        self._origin = self._paused_at = time.perf_counter()
+        self._pauses, self._lock = 0, threading.Lock()
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        with event.install_listener("numba:compiler_lock", self):
-            self.seconds -= time.thread_time()
-            try:
-                yield
-            finally:
-                self.seconds += time.thread_time()
+    def now(self) -> float:
+        with self._lock:
+            return (self._paused_at if self._pauses else time.perf_counter()) - self._origin
 
-    def on_start(self, _: event.Event) -> None:
-        if threading.get_ident() != self._thread:
-            return
-        if self._depth == 0:
-            self._compiling_since = time.thread_time()
-        self._depth += 1
+    def pause(self) -> None:
+        with self._lock:
+            if not self._pauses:
+                self._paused_at = time.perf_counter()
+            self._pauses += 1
 
-    def on_end(self, _: event.Event) -> None:
-        if threading.get_ident() != self._thread:
-            return
-        self._depth -= 1
-        if self._depth == 0:
-            self.seconds -= time.thread_time() - self._compiling_since
+    def resume(self) -> None:
+        with self._lock:
+            self._pauses -= 1
+            if not self._pauses:
+                self._origin += time.perf_counter() - self._paused_at

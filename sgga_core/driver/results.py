@@ -35,9 +35,10 @@ class State:
 class Result:
     """The best labeling that a run saw.
 
-    seconds: the solver's own CPU time, without compiling or scoring.
+    seconds: the solver's own wall time, without compiling or scoring.
     stopped: "optimal" (the bound met the energy), "converged" (the method ended by itself),
         "iterations", "time_limit" or "interrupted".
+    path: what ran, in order: the kernels, and the methods that "auto" chose.
     """
 
     method: str
@@ -48,6 +49,7 @@ class Result:
     iterations: int
     stopped: str
     trace: Trace = field(repr=False)
+    path: str = ""
 
     @property
     def feasible(self) -> bool:

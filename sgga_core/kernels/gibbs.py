@@ -53,6 +53,8 @@ def gibbs_sweep(
     temperature: float,
     draws: np.ndarray,
     unrest: np.ndarray,
+    start: int,
+    stop: int,
 ) -> int:
     """Draw each node's label given its neighbours, using its uniform number in `draws`. Counts the changes.
 
@@ -61,7 +63,7 @@ def gibbs_sweep(
     """
     width, scale, n_changes = terms.max_labels, STEPS / temperature, 0
     costs, rivals = np.zeros(width + FEW), np.empty(width, np.uint32)
-    for node in range(len(labels)):
+    for node in range(start, stop):
         if draws[node] >= unrest[node]:
             continue
         size, own = terms.n_labels[node], labels[node]

@@ -3,21 +3,27 @@
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numba
 
-_KERNEL_IMPORT = re.compile(r"^from sgga_core\.kernels\.(\w+) import", re.MULTILINE)
+_IMPORT = re.compile(r"^from (sgga_core[\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
+_ROOT = Path(__file__).parents[2]
 
 
 @cache
 def _digest(path: Path) -> str:
-    """A fingerprint of one kernel file and of every kernel file that it imports."""
-    source = path.read_text(encoding="utf-8")
-    imported = [_digest(path.with_name(f"{name}.py")) for name in _KERNEL_IMPORT.findall(source)]
-    return hashlib.sha256("".join([source, *imported]).encode()).hexdigest()[:10]
+    """A fingerprint of one kernel file and of every file of the package that it imports."""
+    source, imported = path.read_text(encoding="utf-8"), []
+    for module, listed, inline in _IMPORT.findall(source):
+        folder = _ROOT.joinpath(*module.split("."))
+        names = re.findall(r"\w+", listed + inline)
+        imported += [folder.with_suffix(".py"), *(folder / f"{name}.py" for name in names)]
+    digests = [_digest(other) for other in imported if other.is_file()]
+    return hashlib.sha256("".join([source, *digests]).encode()).hexdigest()[:10]
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
@@ -30,7 +36,10 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile at the first call and cache on disk. No fastmath: it breaks infinite costs."""
-    return _compile(function, cache=True, nogil=True, _nrt=True)
+    dispatcher = _compile(function, nogil=True, _nrt=True)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles anew
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 def subroutine(function: Callable[..., Any]) -> Any:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from sgga_core import checks
+from sgga_core.driver.context import checkpoint
 from sgga_core.kernels import subgraph
 from sgga_core.kernels.band_sweep import MARGIN
 from sgga_core.kernels.forms import recognise_forms
@@ -50,6 +51,7 @@ class Scanlines:
     ) -> None:
         if checks.count(bands, "bands") > LANES:
             raise ValueError(f"bands must be from 1 to {LANES}, not {bands}")
+        self.mrf = mrf
         self.families: list[Bands] | list[PathLines]
         if vector and fits_bands(mrf, bands):
             costs = costs or GridCosts(mrf)
@@ -63,6 +65,7 @@ class Scanlines:
         self, labels: Labels, direction: str, kept: float, rng: np.random.Generator, guided: bool = False
     ) -> None:
         """Minimise every line in turn, in place, on a random subgraph with this share of the cross edges."""
+        checkpoint()
         family, backwards = self.families[direction in ("right", "left")], direction in ("up", "left")
         family.sweep(labels, backwards, *subgraph.draw(kept, rng), guided)
 

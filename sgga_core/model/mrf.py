@@ -132,7 +132,7 @@ class MRF:
             np.inf
         )
         costs[chosen] = self.costs[chosen]
-        return self._replace(costs=costs)
+        return self.replaced(costs=costs)
 
     @property
     def n_nodes(self) -> int:
@@ -172,11 +172,11 @@ class MRF:
 
     def reshaped(self, shape: Sequence[int]) -> Self:
         """The same model, with labelings of another shape."""
-        return self._replace(shape=self._checked_shape(shape))
+        return self.replaced(shape=self._checked_shape(shape))
 
     def with_costs(self, costs: np.ndarray, weights: np.ndarray, values: np.ndarray) -> Self:
         """The same graph with other `costs`, `weights` and `tables.values`. Nothing is checked."""
-        return self._replace(
+        return self.replaced(
             costs=costs.ravel(), weights=weights, tables=TablePool.from_flat(values, self.tables.shapes)
         )
 
@@ -227,7 +227,8 @@ class MRF:
         vars(self).update(state)
         self._freeze()
 
-    def _replace(self, **changes: Any) -> Self:
+    def replaced(self, **changes: Any) -> Self:
+        """The same edges with other attributes, for the library's own use. Nothing is checked."""
         other = copy.copy(self)
         other.__setstate__(changes | {"_structure": self._structure})
         return other

@@ -10,8 +10,8 @@ from sgga_core.kernels.graph import adjacency
 from sgga_core.kernels.maxflow import SOURCE, Network, push_flow
 from sgga_core.kernels.moves import Choice
 from sgga_core.kernels.qpbo import UNDECIDED
+from sgga_core.model.conditioning import condition
 from sgga_core.model.mrf import MRF, checked_model
-from sgga_core.model.penalties import HUGE, soften
 from sgga_core.moves.fusion import Fusion
 
 MAX_FLOW_NODES = 2**27
@@ -67,16 +67,12 @@ def qpbo(mrf: MRF) -> RoofDual:
     """
     if checked_model(mrf).max_labels > 2:
         raise ValueError(f"qpbo needs a binary model, but this one has up to {mrf.max_labels} labels")
-    literal = soften(mrf)
-    for model in (soften(mrf, HUGE), literal):
-        fusion = Fusion(model)
-        nodes = fusion.cut(Choice(np.zeros(mrf.n_nodes, np.int32), mrf.n_labels - 1))
-        tree, labels = fusion.network.state["tree"][nodes], np.zeros(mrf.n_nodes, np.int64)
-        labels[nodes] = np.where(tree == UNDECIDED, -1, tree == SOURCE)
-        bound = _relaxed_energy(model, labels)
-        if model is literal or bound == _relaxed_energy(literal, labels):  # no huge cost is paid
-            break
-    return RoofDual(labels.reshape(mrf.shape), bound)
+    models = condition(mrf)
+    fusion = Fusion(models.soft)
+    nodes = fusion.cut(Choice(np.zeros(mrf.n_nodes, np.int32), mrf.n_labels - 1))
+    tree, labels = fusion.network.state["tree"][nodes], np.zeros(mrf.n_nodes, np.int64)
+    labels[nodes] = np.where(tree == UNDECIDED, -1, tree == SOURCE)
+    return RoofDual(labels.reshape(mrf.shape), models.offset + _relaxed_energy(models.soft, labels))
 
 
 def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:
@@ -85,14 +81,10 @@ def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:
     It is the best one if the choice is submodular. Nodes that QPBO leaves open follow the better of the two.
     """
     candidates = [checked_model(mrf).flat_labels(a, "a"), mrf.flat_labels(b, "b")]
-    literal = soften(mrf)
-    for model in (soften(mrf, HUGE), literal):
-        better, worse = sorted(candidates[:2], key=model.energy)
-        candidates.append(fused := better.copy())
-        Fusion(model).fuse(fused, worse)
-        if model.energy(fused) == literal.energy(fused):  # no huge cost is paid
-            break
-    best = min(candidates, key=lambda labels: (mrf.energy(labels), literal.energy(labels)))
+    exact, soft, _ = condition(mrf)
+    better, worse = sorted(candidates, key=soft.energy)
+    Fusion(soft).fuse(fused := better.copy(), worse)
+    best = min([*candidates, fused], key=lambda labels: (exact.energy(labels), soft.energy(labels)))
     return best.reshape(mrf.shape).astype(np.int64)
 
 

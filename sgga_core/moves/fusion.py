@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sgga_core.driver.context import checkpoint
 from sgga_core.kernels import moves
 from sgga_core.kernels.maxflow import Network, push_flow
 from sgga_core.kernels.qpbo import settle
@@ -31,6 +32,7 @@ class Fusion:
 
     def cut(self, choice: moves.Choice, flows: np.ndarray = NO_FLOWS) -> np.ndarray:
         """Leave the decisions in the network's trees, and return the nodes that had a choice."""
+        checkpoint()
         _, links, network = self.graph
         nodes = self.nodes[: moves.differing(choice, self.nodes)]
         n_products = moves.build(*self.graph, nodes, choice, flows)

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from sgga_core.driver.context import slices
 from sgga_core.kernels.gibbs import FEW, Rows, gibbs_sweep
 from sgga_core.model.mrf import MRF, Labels
 
 HOT = 0.75  # of the range of costs on a typical node's strongest edge: about where a Potts grid melts
 COLD = 0.1  # of the smallest step in cost on any of its edges
 MAX_COOLING = 1000  # hot / cold
+PENALTY = 100  # a cost so many times the next lower one of its term is meant never to be paid
 
 
 def table_rows(mrf: MRF) -> Rows:
@@ -25,6 +27,7 @@ class Sampler:
 
     def __init__(self, mrf: MRF, labels: Labels, rows: Rows | None = None) -> None:
         self.graph = (mrf.terms, mrf.adjacency, rows or table_rows(mrf))
+        self.cost = len(mrf.costs) / mrf.n_nodes * (1 + 2 * mrf.n_edges / mrf.n_nodes)
         self.labels, self.temperature, self.unrest = labels, np.inf, np.ones(mrf.n_nodes)
 
     def disturb(self) -> None:
@@ -36,7 +39,10 @@ class Sampler:
             self.disturb()
         self.temperature, n = float(temperature), len(self.labels)
         draws = rng.random(n) if temperature else np.zeros(n)
-        return gibbs_sweep(*self.graph, self.labels, self.temperature, draws, self.unrest)
+        return sum(
+            gibbs_sweep(*self.graph, self.labels, self.temperature, draws, self.unrest, *part)
+            for part in slices(0, n, self.cost)
+        )
 
 
 def cooled(hot: float, cold: float, progress: float) -> float:
@@ -44,39 +50,31 @@ def cooled(hot: float, cold: float, progress: float) -> float:
     return (hot**0.5 * (1 - progress) + cold**0.5 * progress) ** 2
 
 
-def temperature_range(mrf: MRF) -> tuple[float, float]:
-    """(hot, cold): from where neighbours barely hold each other to where nothing moves."""
-    pool = mrf.tables
-    own_labels = np.arange(mrf.max_labels) < mrf.n_labels[:, None]
-    edges = _levels(pool.values, pool.sizes)[:, mrf.table_index] * np.abs(mrf.weights)
-    step, second, top = np.c_[edges, _levels(mrf.unary[own_labels], mrf.n_labels)]
-    span = np.where(top >= _penalty(second, top), second, top)
-    widest, finest = span[mrf.n_edges :], step[mrf.n_edges :]
-    if len(used := np.flatnonzero(span[: mrf.n_edges])):  # unary costs set the scale only if no edge does
-        widest, finest = np.zeros(mrf.n_nodes), np.full(mrf.n_nodes, np.inf)
-        for ends in mrf.edges[used].T:
-            np.maximum.at(widest, ends, span[used])
-            np.minimum.at(finest, ends, step[used])
-    if not widest.any():
-        return 0.0, 0.0
-    hot = HOT * float(np.median(widest[widest > 0]))
-    return hot, max(COLD * float(np.median(finest[widest > 0])), hot / MAX_COOLING)
+def temperature_ranges(mrf: MRF) -> list[tuple[float, float]]:
+    """(hot, cold): from where neighbours barely hold each other to where nothing moves.
+
+    Where the nodes' own costs are still noise at that point, a second range cools those.
+    """
+    on_edges = _levels(mrf.tables.values, mrf.tables.sizes)[:, mrf.table_index] * np.abs(mrf.weights)
+    used = np.flatnonzero(on_edges[1])
+    finest, widest = np.full(mrf.n_nodes, np.inf), np.zeros(mrf.n_nodes)
+    for ends in mrf.edges[used].T:
+        np.minimum.at(finest, ends, on_edges[0, used])
+        np.maximum.at(widest, ends, on_edges[1, used])
+    ranges: list[tuple[float, float]] = []
+    for step, span in ((finest, widest), _levels(mrf.costs, mrf.n_labels)):
+        if span.any():
+            hot = HOT * float(np.median(span[span > 0]))
+            if not ranges or hot < ranges[0][1]:
+                ranges.append((hot, max(COLD * float(np.median(step[span > 0])), hot / MAX_COOLING)))
+    return ranges or [(0.0, 0.0)]
 
 
 def _levels(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """For each run of costs, above its least: the next level, the second highest and the highest."""
+    """For each run of costs, above its least: the next level, and the highest that is no penalty."""
     start = np.cumsum(sizes) - sizes
     excess = values - np.minimum.reduceat(values, start).repeat(sizes)
     top = np.maximum.reduceat(excess, start)
     second = np.maximum.reduceat(np.where(excess < top.repeat(sizes), excess, 0), start)
     step = np.minimum.reduceat(np.where(excess > 0, excess, top.repeat(sizes)), start)
-    return np.array([step, second, top])
-
-
-def _penalty(second: np.ndarray, top: np.ndarray) -> float:
-    """The least cost that outweighs all lower ones together, as `soften` makes its penalty do; else inf."""
-    order = np.argsort(top)
-    second, top = second[order], top[order]
-    # How far the energy can vary, if this term and all those after it owe their top to a penalty.
-    rest = np.r_[0, np.cumsum(top[:-1])] + np.cumsum(second[::-1])[::-1]
-    return top[(rest > 0) & (top / 1.9 > rest)].min(initial=np.inf)
+    return np.array([step, np.where((second > 0) & (top > PENALTY * second), second, top)])

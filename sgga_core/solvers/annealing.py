@@ -2,12 +2,13 @@
 
 import sys
 
+import numpy as np
 from numpy.random import Generator
 
 from sgga_core import checks
-from sgga_core.driver.step import Step, Steps
+from sgga_core.driver.step import Best, Steps
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.moves.sampler import Sampler, cooled, temperature_range
+from sgga_core.moves.sampler import Sampler, cooled, temperature_ranges
 from sgga_core.solvers.icm import icm
 
 
@@ -24,11 +25,17 @@ def annealing(
 
     hot, cold: the first and last temperature; by default they follow from the model's costs.
     """
-    sweeps, (first, last) = checks.count(sweeps, "sweeps"), temperature_range(mrf)
-    first = first if hot is None else checks.number(hot, "hot", 0, sys.float_info.max)
-    last = min(first, last) if cold is None else checks.number(cold, "cold", 0, first)
-    chain = Sampler(mrf, labels)
-    for sweep in range(sweeps):
-        chain.sweep(cooled(first, last, sweep / max(1, sweeps - 1)), rng)
-        standing = yield Step(labels)
-    yield from icm(mrf, standing.best_labels.copy(), rng)
+    sweeps, ranges = checks.count(sweeps, "sweeps"), temperature_ranges(mrf)
+    if hot is not None or cold is not None:
+        first = ranges[0][0] if hot is None else checks.number(hot, "hot", 0, sys.float_info.max)
+        ranges = [
+            (first, min(first, ranges[-1][1]) if cold is None else checks.number(cold, "cold", 0, first))
+        ]
+    sampler, best = Sampler(mrf, labels), Best(mrf, labels)
+    for (first, last), part in zip(ranges, np.array_split(range(sweeps), len(ranges)), strict=True):
+        for progress in np.linspace(0, 1, len(part)):
+            sampler.sweep(cooled(first, last, progress), rng)
+            yield labels
+            best.offer(labels)
+    labels[:] = best.labels
+    yield from icm(mrf, labels, rng)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from sgga_core.driver.step import Step, Steps
+from sgga_core.driver.step import Steps, until_stalled
 from sgga_core.kernels.lanes import LANES
 from sgga_core.layouts.scanlines import DIRECTIONS, Scanlines
 from sgga_core.model.mrf import MRF, Labels
@@ -20,12 +20,13 @@ def block_icm(mrf: MRF, labels: Labels, rng: Generator, *, bands: int = LANES) -
 
 def descend(lines: Scanlines, labels: Labels, rng: Generator, order: Sequence[str] = DIRECTIONS) -> Steps:
     """Sweep the whole graph until no line can improve."""
-    lowest, idle = np.inf, 0
-    while idle < MAX_IDLE_ITERATIONS:
-        before = labels.copy()
-        for direction in order:
-            lines.sweep(labels, direction, 1, rng)
-            standing = yield Step(labels, partial=direction != order[-1])
-        if np.array_equal(labels, before):
-            return
-        lowest, idle = min(lowest, standing.energy), 0 if standing.energy < lowest else idle + 1
+
+    def iterations() -> Steps:
+        before = np.full_like(labels, -1)
+        while not np.array_equal(labels, before):
+            before[:] = labels
+            for direction in order:
+                lines.sweep(labels, direction, 1, rng)
+            yield labels
+
+    yield from until_stalled(lines.mrf, iterations(), MAX_IDLE_ITERATIONS)

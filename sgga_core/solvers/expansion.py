@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sgga_core.driver.step import Step, Steps
+from sgga_core.driver.step import Steps
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.fusion import Fusion
 
@@ -27,5 +27,4 @@ def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
             untried = n_labels - 1 if fusion.fuse(labels, proposal, flows[alpha]) else untried - 1
             if not untried:
                 break
-            yield Step(labels, partial=True)
-        yield Step(labels)
+        yield labels

@@ -7,16 +7,18 @@ that do without them are tried too.
 
 import itertools
 import time
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.driver.step import Standing, Step, Steps, size_of
+from sgga_core.driver.context import checkpoint, current
+from sgga_core.driver.step import Step, Steps, score
 from sgga_core.kernels.merging import adopt_better_parts
 from sgga_core.layouts.guide import Guide
 from sgga_core.layouts.scanlines import DIRECTIONS
 from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.scale import size_of
 from sgga_core.moves.fusion import Fusion
 from sgga_core.moves.graduation import kept_shares
 from sgga_core.solvers.expansion import expansion
@@ -51,14 +53,14 @@ def guided(
     yield from search.decode(hand_over=False)  # enough for a tree
     last_energy, last_gap, idle = np.inf, np.inf, 0
     for n_iterations, n_sweeps in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
-        standing = yield from search.guided_round(n_iterations, n_sweeps)
-        size, gap = size_of(standing.best_energy, mrf), standing.best_energy - search.bound
-        small, timed = search.effort < SMALL_EFFORT, standing.seconds_left < np.inf
+        yield from search.guided_round(n_iterations, n_sweeps)
+        size, gap = size_of(mrf, search.best), score(mrf, search.best) - search.bound
+        small, timed = search.effort < SMALL_EFFORT, current().seconds_left < np.inf
         if gap <= tolerance * size and not (small or timed):
             return
         if gap > SLOW * last_gap and (small or gap > tolerance * size or idle):
-            standing = yield from search.do_without_messages()
-        energy, gap = standing.best_energy, standing.best_energy - search.bound
+            yield from search.do_without_messages()
+        energy, gap = score(mrf, search.best), score(mrf, search.best) - search.bound
         least_gain = (1e-6 if small or timed else 0.1 * tolerance) * size
         progressed = last_energy - energy > least_gain or last_gap - gap > max(0.02 * gap, least_gain)
         last_energy, last_gap, idle = energy, min(gap, last_gap), 0 if progressed else idle + 1
@@ -76,53 +78,51 @@ class _Search:
         self.finishing_seconds = 0.0  # what the last graduation took, with its set-up
         self.expanded: Labels | None = None  # where expansion last ended
 
-    def decode(self, hand_over: bool) -> Generator[Step, Standing, Standing]:
+    def decode(self, hand_over: bool) -> Steps:
         """One iteration of TRW-S that reads off a labeling."""
         self.guide.messages.inward()
         if hand_over:
-            yield Step(self.best, partial=True)
+            checkpoint()
             self.guide.hand_over(inward=True)
-            yield Step(self.best, partial=True)
+            checkpoint()
         self.bound = self.guide.messages.outward(self.trial)
-        standing = yield from self._merge()
+        yield from self._merge()
         if hand_over:
             self.guide.hand_over(inward=False)
-        return standing
 
-    def pass_messages(self, n_iterations: int) -> Steps:
+    def pass_messages(self, n_iterations: int) -> None:
         """Under a time limit, end early or late, so that the last graduation finishes just in time."""
         began = time.perf_counter()
         for done in itertools.count(1):
             self.guide.messages.inward()
             self.bound = self.guide.messages.outward()
             self.effort += self.mrf.unary.size
-            standing = yield Step(self.best, self.bound, partial=True)
+            checkpoint()
             needed = (
                 1.3 * self.finishing_seconds or FINISHING_ITERATIONS * (time.perf_counter() - began) / done
             )
-            if standing.seconds_left < needed or (
-                done >= n_iterations and standing.seconds_left > 3 * needed
+            if current().seconds_left < needed or (
+                done >= n_iterations and current().seconds_left > 3 * needed
             ):
                 return
 
-    def guided_round(self, n_iterations: int, n_sweeps: int) -> Generator[Step, Standing, Standing]:
-        yield from self.pass_messages(n_iterations - 1)
+    def guided_round(self, n_iterations: int, n_sweeps: int) -> Steps:
+        self.pass_messages(n_iterations - 1)
         began, guided = time.perf_counter(), "guidance" not in self.without
         yield from self.decode(hand_over=guided)
-        standing = yield from self.graduate(np.arange(n_sweeps) / n_sweeps, guided)
+        yield from self.graduate(np.arange(n_sweeps) / n_sweeps, guided)
         self.finishing_seconds = time.perf_counter() - began
-        return standing
 
-    def graduate(self, shares: Iterable[float], guided: bool) -> Generator[Step, Standing, Standing]:
+    def graduate(self, shares: Iterable[float], guided: bool) -> Steps:
         """One sweep for each kept share, then four of the whole graph."""
         lines = self.guide.lines()
         for kept, direction in zip([*shares, 1, 1, 1, 1], itertools.cycle(DIRECTIONS), strict=False):
             lines.sweep(self.trial, direction, kept, self.rng, guided)
             self.effort += self.mrf.unary.size // 2
-            yield Step(self.trial, partial=True)
-        return (yield from self._merge())
+            checkpoint()
+        yield from self._merge()
 
-    def do_without_messages(self) -> Generator[Step, Standing, Standing]:
+    def do_without_messages(self) -> Steps:
         """The thesis's own graduation, and expansion moves, which can shift what no line can."""
         if "restarts" not in self.without:
             yield from self.graduate(np.repeat(list(kept_shares(0.9)), len(DIRECTIONS)), guided=False)
@@ -135,14 +135,14 @@ class _Search:
                 yield from self._merge()
                 self._fuse()
                 self.expanded = self.trial.copy()
-        return (yield Step(self.best))
+        yield self.best
 
-    def _merge(self) -> Generator[Step, Standing, Standing]:
+    def _merge(self) -> Steps:
         if "merging" not in self.without:
             adopt_better_parts(self.mrf.terms, self.mrf.adjacency, self.best, self.trial)
         elif self.mrf.energy(self.trial) < self.mrf.energy(self.best):
             self.best[:] = self.trial
-        return (yield Step(self.best, self.bound))
+        yield Step(self.best, self.bound)
 
     def _fuse(self) -> None:
         if not {"merging", "cuts"} & set(self.without):

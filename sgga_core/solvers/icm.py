@@ -2,7 +2,7 @@
 
 from numpy.random import Generator
 
-from sgga_core.driver.step import Step, Steps
+from sgga_core.driver.step import Steps, until_stalled
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.sampler import Sampler
 
@@ -12,10 +12,11 @@ MAX_IDLE_SWEEPS = 10
 
 def icm(mrf: MRF, labels: Labels, rng: Generator) -> Steps:
     """Give each node in turn its cheapest label, given its neighbours, until none changes."""
-    chain, lowest, idle = Sampler(mrf, labels), float("inf"), 0
-    while idle < MAX_IDLE_SWEEPS:
-        n_changes = chain.sweep(0, rng)
-        standing = yield Step(labels)
-        if n_changes == 0:
-            return
-        lowest, idle = min(lowest, standing.energy), 0 if standing.energy < lowest else idle + 1
+
+    def sweeps() -> Steps:
+        sampler, n_changes = Sampler(mrf, labels), 1
+        while n_changes:
+            n_changes = sampler.sweep(0, rng)
+            yield labels
+
+    yield from until_stalled(mrf, sweeps(), MAX_IDLE_SWEEPS)

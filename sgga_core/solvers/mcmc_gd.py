@@ -5,16 +5,18 @@ deterministic solvers, and dynamic ones, at rate 0.1, from a deterministic move 
 The rest is our choice. The moves have no Hastings correction: the chains optimise, and do not sample.
 """
 
+from itertools import islice
+
 import numpy as np
 from numpy.random import Generator
 
 from sgga_core import checks
-from sgga_core.driver.step import Standing, Step, Steps
+from sgga_core.driver.step import Best, Steps, best_of
 from sgga_core.kernels.clusters import pull_clusters
 from sgga_core.kernels.subgraph import draw
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.fusion import Fusion
-from sgga_core.moves.sampler import Sampler, cooled, table_rows, temperature_range
+from sgga_core.moves.sampler import Sampler, cooled, table_rows, temperature_ranges
 from sgga_core.solvers.bp import bp
 from sgga_core.solvers.expansion import expansion
 from sgga_core.solvers.icm import icm
@@ -39,11 +41,12 @@ def mcmc_gd(
     rounds, chains = checks.count(rounds, "rounds"), checks.count(chains, "chains")
     anchor_iterations = checks.count(anchor_iterations, "anchor_iterations")
     dynamic_rate = checks.number(dynamic_rate, "dynamic_rate", 0, 1)
-    anchors = [labels.copy() for _ in range(3)]
-    for solver, anchor in zip((expansion, trws, bp), anchors, strict=True):
-        yield from _find_anchor(mrf, solver(mrf, labels.copy(), rng), anchor_iterations, anchor)
+    anchors, best = [], Best(mrf, labels)
+    for solver in (expansion, trws, bp):
+        anchors.append(best_of(mrf, islice(solver(mrf, labels.copy(), rng), anchor_iterations)))
+        yield from best.watch(anchors[-1:])
 
-    (hot, cold), rows, fusion = temperature_range(mrf), table_rows(mrf), Fusion(mrf)
+    (hot, cold), rows, fusion = temperature_ranges(mrf)[0], table_rows(mrf), Fusion(mrf)
     starts = [*sorted(anchors, key=mrf.energy), labels]
     population = [Sampler(mrf, starts[rung % len(starts)].copy(), rows) for rung in range(chains)]
     ladder = [cooled(cold, hot, (rung + 1) / (chains + 1)) for rung in range(chains)]
@@ -59,26 +62,8 @@ def mcmc_gd(
             allowed = temperature * rng.standard_exponential(mrf.n_nodes)  # Metropolis's rule
             pull_clusters(mrf.terms, mrf.adjacency, chain.labels, anchor, bonds, allowed, chain.unrest)
             chain.sweep(temperature, rng)
-            yield Step(population[0].labels, partial=True)
-        standing = yield Step(_exchange(mrf, population, temperatures, rng))
-    yield from icm(mrf, standing.best_labels.copy(), rng)
-
-
-def _find_anchor(mrf: MRF, steps: Steps, iterations: int, anchor: Labels) -> Steps:
-    """Run another solver as one iteration of this one, and leave its best labeling in `anchor`."""
-    standing, lowest = None, np.inf
-    while iterations:
-        try:
-            step = steps.send(standing)  # type: ignore[arg-type]
-        except StopIteration:
-            break
-        outer = yield Step(step.labels, partial=True)
-        energy = outer.energy if step.partial else mrf.energy(step.labels)
-        if not step.partial and energy < lowest:
-            anchor[:], lowest = step.labels, energy
-        iterations -= not step.partial
-        standing = Standing(energy, anchor, lowest, outer.seconds_left)
-    yield Step(anchor)
+        yield from best.watch([_exchange(mrf, population, temperatures, rng)])
+    yield from icm(mrf, best.labels, rng)
 
 
 def _exchange(mrf: MRF, population: list[Sampler], temperatures: list[float], rng: Generator) -> Labels:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core import checks
-from sgga_core.driver.step import Step, Steps
+from sgga_core.driver.context import checkpoint
+from sgga_core.driver.step import Best, Steps, score
 from sgga_core.kernels.forms import recognise_forms
 from sgga_core.kernels.gibbs import FEW
 from sgga_core.kernels.subgraph import draw
@@ -48,18 +49,18 @@ def stga(
     graph = (mrf.terms, mrf.adjacency, table_rows(mrf), recognise_forms(mrf.terms))
     work = (np.zeros((mrf.n_nodes, max(width, FEW))), np.empty(width), np.empty(3 * width))
 
-    def iteration(kept: float) -> Steps:
-        for _ in range(sweeps):
-            sweep_trees(graph, random_forest(mrf, rng, as_written), draw(kept, rng), labels, work)
-            yield Step(labels, partial=True)
+    best = Best(mrf, labels)
 
-    for kept in kept_shares(rho):
-        yield from iteration(kept)
-        standing = yield Step(labels)
+    def iteration(kept: float) -> Labels:
+        for _ in range(sweeps):
+            checkpoint()
+            sweep_trees(graph, random_forest(mrf, rng, as_written), draw(kept, rng), labels, work)
+        return labels
+
+    yield from best.watch(map(iteration, kept_shares(rho)))
     if as_written:
         return
-    labels[:], energies = standing.best_labels, [standing.best_energy]
+    labels[:], energies = best.labels, [best.energy]
     while len(energies) < 2 or energies[-2] - energies[-1] > STALLED * abs(energies[0] - energies[-1]):
-        yield from iteration(1)
-        standing = yield Step(labels)
-        energies.append(standing.energy)
+        yield iteration(1)
+        energies.append(score(mrf, labels))

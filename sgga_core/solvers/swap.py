@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sgga_core.driver.step import Step, Steps
+from sgga_core.driver.context import checkpoint
+from sgga_core.driver.step import Steps
 from sgga_core.kernels.swap import swap_with
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.fusion import Fusion
@@ -15,8 +16,9 @@ def swap(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     A swap cannot join up the fragments of a noisy start, so one label everywhere replaces a start that
     is worse than that.
     """
-    commonest = int(mrf.unary.sum(axis=0).argmin())
-    labels = min(labels, np.full_like(labels, commonest), key=mrf.energy)
+    shared = range(mrf.n_labels.min())
+    commonest = int(np.argmin([mrf.costs[mrf.first_cost[:-1] + label].sum() for label in shared]))
+    labels[:] = min(labels, np.full_like(labels, commonest), key=mrf.energy)
     fusion, order = Fusion(mrf), (commonest + coarse_to_fine(mrf.max_labels)) % mrf.max_labels
     stale = np.ones(mrf.max_labels, bool)  # labels in or beside which something changed
     while stale.any():
@@ -27,10 +29,9 @@ def swap(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
             for beta in betas[: swap_with(*fusion.graph, labels, alpha, betas)].tolist():
                 movable = ((labels == alpha) | (labels == beta)) & (max(alpha, beta) < mrf.n_labels)
                 fusion.fuse(labels, np.where(movable, alpha + beta - labels, labels))
-                yield Step(labels, partial=True)
             moved |= labels != before
-            yield Step(labels, partial=True)
-        yield Step(labels)
+            checkpoint()
+        yield labels
         moved[mrf.edges[moved[mrf.edges[:, 0]] | moved[mrf.edges[:, 1]]]] = True
         stale[:] = False
         stale[start[moved]] = stale[labels[moved]] = True

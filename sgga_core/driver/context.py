@@ -1,0 +1,127 @@
+"""What code deep inside a solver may ask of the run that it is part of: time, threads, and a hearing.
+
+Outside a run there is no deadline and one thread, so a solver can also be called as a plain generator.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
+from typing import Any, TypeVar
+
+import numpy as np
+from numba.core import event
+
+from sgga_core.driver.clock import Clock
+
+# Operations between two looks at the clock, some 20 ms: fewer would keep a deadline better, at more calls.
+SLICE = 2**24
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Stop(BaseException):
+    """Unwinds a solver whose time is up, or that the user has interrupted."""
+
+
+class Context:
+    def __init__(self, time_limit: float = np.inf, iterations: float = np.inf, threads: int = 1) -> None:
+        self.time_limit, self.iterations, self.threads = time_limit, iterations, threads
+        self.clock, self.interrupted, self.solving = Clock(), False, False
+        self.path: dict[str, None] = {}
+        self.last_scored: tuple[object, np.ndarray, float] | None = None
+        self.on_compile: Callable[[], None] = lambda: None
+        # Its threads start at first use and end with the run, so there are none for a fork to lose.
+        self.pool = ThreadPoolExecutor(max(1, threads - 1), "sgga")
+
+    @property
+    def seconds_left(self) -> float:
+        return self.time_limit - self.clock.now()
+
+    @property
+    def timed(self) -> bool:
+        return self.time_limit < np.inf
+
+    @property
+    def reason_to_stop(self) -> str:
+        return "interrupted" if self.interrupted else "time_limit" if self.seconds_left <= 0 else ""
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+_current: ContextVar[Context | None] = ContextVar("sgga", default=None)
+
+
+def current() -> Context:
+    return _current.get() or Context()
+
+
+def checkpoint() -> None:
+    """End the run here if it is due. The driver then scores the solver's labels as they stand."""
+    if (context := _current.get()) and context.solving and context.reason_to_stop:
+        raise Stop
+
+
+def slices(start: int, stop: int, cost: float, backwards: bool = False) -> Iterator[tuple[int, int]]:
+    """Cut a range of items, of about `cost` operations each, into (start, stop) with checkpoints between."""
+    step = max(1, int(SLICE / max(cost, 1)))
+    for first in range(start, stop, step)[:: -1 if backwards else 1]:
+        checkpoint()
+        yield first, min(first + step, stop)
+
+
+def note(part: str) -> None:
+    """Add to `Result.path`."""
+    current().path[part] = None
+
+
+def in_parallel(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[Answer]:
+    """`[work(item) for item in items]` on the run's threads. No item may depend on another.
+
+    The caller works too, and waits only for items that a thread has begun. So busy cores cost little.
+    """
+    context, pending, answers = current(), iter(range(len(items))), {}
+
+    def drain() -> None:
+        for at in pending:
+            answers[at] = work(items[at])
+
+    count = min(context.threads, len(items)) - 1
+    helpers = [context.pool.submit(copy_context().run, drain) for _ in range(count)]
+    try:
+        drain()
+    finally:
+        errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
+    return [answers[at] for at in range(len(items))]
+
+
+class _Listener(event.Listener):
+    """Passes numba's events to the run, if any, in whose thread they occur."""
+
+    def __init__(self, start: Callable[[Context], Any], end: Callable[[Context], Any] = id) -> None:
+        self.start, self.end = start, end
+
+    def on_start(self, _: event.Event) -> None:
+        if context := _current.get():
+            self.start(context)
+
+    def on_end(self, _: event.Event) -> None:
+        if context := _current.get():
+            self.end(context)
+
+
+event.register(
+    "numba:compiler_lock", _Listener(lambda run: run.clock.pause(), lambda run: run.clock.resume())
+)
+event.register("numba:compile", _Listener(lambda run: run.on_compile()))
+# Between two of the compiler's passes it is safe to give up, which an exception from a signal is not.
+event.register("numba:run_pass", _Listener(lambda run: checkpoint() if run.interrupted else None))

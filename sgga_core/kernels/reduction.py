@@ -11,10 +11,10 @@ ROUNDING = 4 * np.finfo(float).eps  # of an entry: a rest below it is what the s
 
 
 class Offsets(NamedTuple):
-    """Entry (a, b) of table t is floor[t] + values[start[t] + a] + values[start[t] + rows + b] + its `rest`."""
+    """An entry is the sum of its table's `floor`, its row's and its column's `values`, and its `rest`."""
 
     values: np.ndarray
-    start: np.ndarray
+    start: np.ndarray  # (T,): where a table's rows begin in `values`; its columns follow
     rest: np.ndarray  # laid out like the tables
     spread: np.ndarray  # (T,): how much a table's rows' and columns' offsets differ
     rest_spread: np.ndarray  # (T,): its largest finite rest

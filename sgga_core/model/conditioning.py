@@ -67,7 +67,8 @@ def _untangled(mrf: MRF) -> MRF:
 
     if not (uneven := offsets.spread > 0).any():
         return mrf
-    before, after = (np.array(typical_spreads(model)) for model in (mrf, all_moved := having_moved(uneven)))
+    all_moved = having_moved(uneven)
+    before, after = typical_spreads(mrf), typical_spreads(all_moved)
     if (np.nan_to_num(before, posinf=0) > CANCELLING * np.nan_to_num(after, posinf=0)).any():
         return all_moved
     lopsided = offsets.spread > WIDE * offsets.rest_spread

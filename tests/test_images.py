@@ -1,9 +1,14 @@
+import struct
+
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import sgga_core as sg
 from sgga_core import limits
+from sgga_core.formats.pictures import known_pixels
 
 RGB = np.random.default_rng(0).integers(0, 256, (5, 7, 3), np.uint8)
 GREY = RGB[..., 0].copy()
@@ -84,3 +89,99 @@ def test_bad_files_are_named(reread, tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "PIXELS", 34)
     with pytest.raises(ValueError, match="35 pixels"):
         sg.read_image(tmp_path / "whole.png")
+
+
+DEEP = np.array([[0, 1028, 2056, 4095]], np.uint16)
+DEEP_RGB = np.random.default_rng(1).integers(0, 4096, (5, 7, 3), np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("stored", "options"),
+    [
+        (np.array([[0, 64, 128, 255]], np.uint16) * 257, {"compression": "lzw", "byteorder": ">"}),
+        (np.array([[255, 191, 127, 0]], np.uint16) * 257, {"photometric": "miniswhite"}),
+        (np.array([[255, 191, 127, 0]], np.uint8), {"photometric": "miniswhite"}),
+        (np.array([[0, 64, 128, 255]]) / 255, {}),
+        (np.array([[0, 64, 128, 255]], np.float64), {"bigtiff": True}),
+        (np.array([[0, 64, 128, 255]], np.float32) * 257, {}),
+        (np.array([[255], [128], [64], [0]], np.uint16) * 257, {"extratags": [(274, "H", 1, 6)]}),
+    ],
+)
+def test_a_deep_tiff_shows_what_its_eight_bit_twin_shows(tmp_path, stored, options):
+    tifffile.imwrite(tmp_path / "a.tif", stored, **options)
+    assert sg.read_image(tmp_path / "a.tif").tolist() == [[0, 64, 128, 255]]
+
+
+def test_a_tiff_of_twelve_bits_reaches_white(tmp_path):
+    bits = "".join(f"{value:012b}" for value in DEEP[0])
+    tifffile.imwrite(
+        tmp_path / "a.tif", np.frombuffer(int(bits, 2).to_bytes(6), np.uint8)[None], metadata=None
+    )
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        tiff.pages.first.tags["BitsPerSample"].overwrite(12)
+        tiff.pages.first.tags["ImageWidth"].overwrite(4)
+    assert sg.read_image(tmp_path / "a.tif").tolist() == [[0, 64, 128, 255]]
+
+
+@pytest.mark.parametrize("stored", [DEEP_RGB, DEEP_RGB[..., 0].copy()], ids=["rgb", "grey"])
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_camera_data_in_sixteen_bits_reaches_the_costs_whole(tmp_path, name, stored):
+    imagecodecs.imwrite(tmp_path / name, stored)
+    assert sg.read_image(tmp_path / name, as_float=True) * 65535 == pytest.approx(stored)
+    costs = sg.problems.segmentation(tmp_path / name, [0, 255]).unary[:, 0]
+    assert costs * 257 == pytest.approx(np.atleast_3d(stored).mean(axis=2).ravel())
+
+
+def test_planes_opacity_and_previews_of_a_deep_tiff(tmp_path):
+    path, rgb = tmp_path / "a.tif", RGB.astype(np.uint16) * 257
+    with tifffile.TiffWriter(path) as tiff:
+        tiff.write(rgb.transpose(2, 0, 1), photometric="rgb", planarconfig="separate", metadata=None)
+        tiff.write(RGB[::2, ::2], subfiletype=1, metadata=None)
+    assert np.array_equal(sg.read_image(path), RGB)
+    for kind, blue in (("unassalpha", 255), ("assocalpha", 51)):
+        tifffile.imwrite(path, np.uint16([[[0, 0, blue, 51]]]) * 257, photometric="rgb", extrasamples=[kind])
+        assert sg.read_image(path).tolist() == [[[204, 204, 255]]]
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"planarconfig": "separate"}])
+def test_a_stack_is_never_taken_for_its_first_slice(tmp_path, dtype, options):
+    tifffile.imwrite(tmp_path / "a.tif", np.zeros((6, 5, 7), dtype), photometric="minisblack", **options)
+    with pytest.raises(ValueError, match="a.tif.*stack of 6"):
+        sg.read_image(tmp_path / "a.tif")
+
+
+def test_an_animation_is_refused_but_a_camera_preview_is_not(reread):
+    more = {"save_all": True, "append_images": [Image.fromarray(255 - GREY)]}
+    for name in ("a.gif", "a.png", "a.tif"):
+        with pytest.raises(ValueError, match="stack of 2"):
+            reread(GREY, name, **more)
+    assert np.allclose(reread(GREY, "a.mpo", quality=100, **more), GREY, atol=2)
+
+
+def test_damaged_metadata_does_not_hide_the_picture(reread):
+    fields = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack("<HHI4s", 0x011A, 2, 3, b"72")
+    resolution_as_text = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + fields + bytes(4)
+    assert np.allclose(
+        reread(GREY, "a.jpg", exif=resolution_as_text, quality=100), np.rot90(GREY, -1), atol=2
+    )
+    for short in (b"II*\0", b"MM", b"II*\0\x08\0\0\0\x05"):
+        assert np.array_equal(reread(GREY, "a.png", exif=short), GREY)
+
+
+KNOWN = np.hypot(*np.mgrid[-20:25, -30:27]) > 13
+
+
+@pytest.mark.parametrize("quality", [60, 75, 100])
+@pytest.mark.parametrize("colour", [(255, 255, 255), (200, 200, 200)])
+def test_a_mask_saved_as_jpeg_has_the_same_hole(tmp_path, quality, colour):
+    Image.fromarray(np.uint8(KNOWN[..., None] * colour)).save(tmp_path / "mask.jpg", quality=quality)
+    for mask in (tmp_path / "mask.jpg", sg.read_image(tmp_path / "mask.jpg")):
+        assert np.array_equal(known_pixels(None, KNOWN.shape, mask), KNOWN)
+
+
+@pytest.mark.parametrize("values", [[1], [1, 2, 20], [254, 255], [100, 255]])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, float])
+def test_a_sharp_mask_is_missing_only_where_it_is_0(values, dtype):
+    mask = KNOWN * np.resize(values, KNOWN.shape).astype(dtype)
+    assert np.array_equal(known_pixels(None, KNOWN.shape, mask), KNOWN)

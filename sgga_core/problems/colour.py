@@ -16,7 +16,7 @@ def palette(image: Picture, n_colours: int, *, mask: Picture | None = None, seed
     """Up to `n_colours` main colours of the picture by k-means++, darkest first, as (L, 3) uint8."""
     rgb = as_rgb(image)
     limits.check(checks.count(n_colours, "the number of colours"), limits.LABELS, "labels")
-    pixels = rgb[known_pixels(mask, rgb.shape[:2])]
+    pixels = rgb[known_pixels(image, rgb.shape[:2], mask)]
     if len(pixels) == 0:
         raise ValueError("mask is 0 everywhere, so no colour is known")
     rng = np.random.default_rng(checks.count(seed, "seed", least=0))
@@ -56,7 +56,7 @@ def inpainting(
 ) -> MRF:
     """`segmentation` in which pixels cost nothing where the mask is 0, so their neighbours fill them."""
     rgb = as_rgb(image)
-    known = known_pixels(mask, rgb.shape[:2])
+    known = known_pixels(image, rgb.shape[:2], mask)
     if isinstance(colours, int | np.integer):
         colours = palette(image, int(colours), mask=known)
     centres = as_rgb(np.asarray(colours)[None], "colours")[0]

@@ -24,7 +24,7 @@ def restoration(
     grey = as_grey(image)
     limits.check_unary(grey.size, checks.count(n_labels, "n_labels", least=2))
     unary = (grey[..., None] - np.linspace(0, 255, n_labels)) ** 2
-    unary[~known_pixels(mask, grey.shape)] = 0
+    unary[~known_pixels(image, grey.shape, mask)] = 0
     squared_step = (255 / (n_labels - 1)) ** 2
     table = truncated_quadratic(
         n_labels,

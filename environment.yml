@@ -6,22 +6,25 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
-  - numpy
-  - numba
-  - scipy
-  - h5py
-  - pillow
-  - pooch
-  - tqdm
-  - click
-  - jupyterlab
-  - matplotlib-base
-  - ipywidgets
-  - papermill
-  - pandas
-  - joblib
-  - scikit-image
-  - pytest
+  - numpy>=2.0
+  - numba>=0.61
+  - scipy>=1.13
+  - h5py>=3.11
+  - pillow>=10.3
+  - tifffile>=2024.7.2
+  - imagecodecs>=2024.9.22
+  - pooch>=1.8
+  - tqdm>=4.66
+  - click>=8.2.1
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.9
+  - ipywidgets>=8.1
+  - anywidget>=0.9.13
+  - papermill>=2.6
+  - pandas>=2.2.2
+  - joblib>=1.4
+  - scikit-image>=0.24
+  - pytest>=8
   - pip
   - pip:
       - --editable .

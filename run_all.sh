@@ -10,14 +10,14 @@ usage() {
 ./run_all.sh --book [--quick]     build the notebooks, report and manual into a site
 ./run_all.sh --test [ARGUMENTS]   run the tests; the arguments go to pytest
 
-Needs Python 3.11 or newer; PYTHON names one. See docs/running.md.
+Needs Python 3.11 to 3.14 (to 3.13 on an Intel Mac); PYTHON names one. See docs/running.md.
 END
 }
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 own=$root/.sgga-env
 
-task=reproduce extra=notebooks needs="sgga_core papermill jupyterlab" arguments=()
+task=reproduce extra=notebooks needs="sgga_core imagecodecs papermill jupyterlab anywidget" arguments=()
 for argument in "$@"; do
     case $argument in
         -h | --help) usage; exit ;;
@@ -35,15 +35,25 @@ has_packages() {
         $needs 2>/dev/null
 }
 
+# The newest Python for which everything in requirements.txt has a wheel.
+newest=14
+[ "$(uname -sm)" != "Darwin x86_64" ] || newest=13
+
+can_set_up() {
+    "$1" -c "import sys, ensurepip, venv; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, $newest))" 2>/dev/null
+}
+
 find_python() {
-    for name in ${PYTHON:+"$PYTHON"} python3 python python3.13 python3.12 python3.11; do
-        if "$name" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    local names=(python3 python python3.14 python3.13 python3.12 python3.11)
+    [ -z "${PYTHON:-}" ] || names=("$PYTHON")
+    for name in "${names[@]}"; do
+        if has_packages "$name" || can_set_up "$name"; then
             echo "$name"
             return
         fi
-        [ -z "${PYTHON:-}" ] || break
     done
-    echo "Error: found no Python 3.11 or newer${PYTHON:+ at $PYTHON}. Install one, or set PYTHON to its path." >&2
+    echo "Error: found no Python 3.11 to 3.$newest with its venv module${PYTHON:+ at $PYTHON}." \
+        "Install one, or set PYTHON to its path." >&2
     return 1
 }
 

@@ -1,6 +1,8 @@
 """Our own three-level drawings, blurred and made noisy as in the thesis's deconvolution experiments."""
 
 import zlib
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -40,17 +42,33 @@ def blurred(
     """
     if name not in DRAWINGS:
         raise ValueError(f"unknown drawing {name!r}; choose from {', '.join(DRAWINGS)}")
-    noise = checks.number(noise, "noise")
     original = read_image(resources.DATA / "deconvolution" / f"{name}.png")
     if size is not None:
         picks = ((np.arange(checks.count(size, "size")) + 0.5) * len(original) / size).astype(int)
         original = original[np.ix_(picks, picks)]
+    data = degraded(name, original, noise=noise, sigma=sigma, smoothness=smoothness, seed=seed, split=split)
+    return replace(data, credit="drawn from the glyphs of DejaVu Sans")
+
+
+def degraded(
+    name: str,
+    original: np.ndarray,
+    levels: Sequence[int] = LEVELS,
+    *,
+    noise: float = 10,
+    sigma: float | None = None,
+    smoothness: float | None = None,
+    seed: int = 0,
+    split: str = "difference",
+) -> Dataset:
+    """What `blurred` does, for any grey picture that holds only the sorted `levels`."""
+    noise = checks.number(noise, "noise")
     kernel = problems.gaussian_kernel(3, THESIS_SIGMAS.get(noise, 3) if sigma is None else sigma)
     rng = np.random.default_rng([checks.count(seed, "seed", least=0), zlib.crc32(name.encode())])
     # Not clipped: the squared data term is the likelihood of Gaussian noise only as it stands.
     observed = rng.normal(scipy.ndimage.convolve(original.astype(float), kernel, mode="reflect"), noise)
     build = partial(
-        problems.deconvolution, observed, kernel, LEVELS, noise**2 if smoothness is None else smoothness
+        problems.deconvolution, observed, kernel, levels, noise**2 if smoothness is None else smoothness
     )
     mrf = build(split=split)
     # The product form's unaries alone would paint almost every pixel white.
@@ -62,7 +80,6 @@ def blurred(
         mrf,
         start,
         {"observed": observed, "original": original},
-        truth=np.searchsorted(LEVELS, original).astype(float),
-        colours=np.array(LEVELS, np.uint8),
-        credit="drawn from the glyphs of DejaVu Sans",
+        truth=np.searchsorted(levels, original).astype(float),
+        colours=np.array(levels, np.uint8),
     )

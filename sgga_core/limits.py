@@ -4,7 +4,7 @@ PIXELS = 2**26
 NODES = 2**24
 FACTORS = 2**26  # also the edges of a model that is built from pictures
 LABELS = 2**12  # of one node
-COSTS = 2**28  # nodes times labels, and again for all pairwise tables together: 2 GiB each
+COSTS = 2**28  # of all nodes together, and again for all pairwise tables together: 2 GiB each
 TEXT_BYTES = 2**32  # of a UAI file, unpacked
 
 

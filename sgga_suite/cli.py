@@ -1,5 +1,6 @@
 """The `sgga` command."""
 
+import itertools
 import json
 import math
 import warnings
@@ -10,10 +11,11 @@ from typing import Any
 
 import click
 
-from sgga_core import formats, solving
+from sgga_core import __version__, formats, solving
 from sgga_core.driver.results import Result
 from sgga_core.formats import labelings
 from sgga_core.formats.arrays import ENTRIES
+from sgga_core.model.mrf import MRF
 from sgga_core.solvers import METHODS
 from sgga_suite.commands import COMMANDS
 
@@ -48,6 +50,7 @@ class _Group(click.Group):
 
 
 @click.group(cls=_Group, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="sgga %(version)s")
 def main() -> None:
     """Minimise the energy of a pairwise MRF, and reproduce the SGGA thesis."""
 
@@ -59,6 +62,23 @@ _entries = click.option(
     type=click.Choice(ENTRIES),
     help="What the file's numbers are, if not what its extension implies.",
 )
+_evidence = click.option("--evidence", type=_PATH, help="A UAI evidence file, if not MODEL.evid.")
+_no_evidence = click.option("--no-evidence", is_flag=True, help="Ignore the evidence file beside the model.")
+
+
+def _load(model: Path, targets: list[Path], evidence: Path | None, no_evidence: bool, **options: Any) -> MRF:
+    """The model, once it is certain that writing the targets destroys no input."""
+    if evidence and no_evidence:
+        raise ValueError("give either --evidence or --no-evidence")
+    beside = formats.evidence_file(model)
+    for target, source in itertools.product(targets, filter(None, (model, evidence, beside))):
+        if target.exists() and target.samefile(source):
+            raise ValueError(f"{target} is the input {source} itself; choose another name")
+    evidence = None if no_evidence else evidence or beside
+    mrf = formats.load(model, evidence=evidence or False, **options)
+    if evidence:
+        click.echo(f"Used the evidence in {evidence}.", err=True)
+    return mrf
 
 
 @main.command()
@@ -74,6 +94,8 @@ _entries = click.option(
 @click.option("--transpose", is_flag=True, help="Transpose .npy and .png: the grid is numbered by columns.")
 @_group
 @_entries
+@_evidence
+@_no_evidence
 def solve(
     model: Path,
     output: Path | None,
@@ -81,10 +103,12 @@ def solve(
     transpose: bool,
     group: str | None,
     entries: str | None,
+    evidence: Path | None,
+    no_evidence: bool,
     **settings: Any,
 ) -> None:
     """Minimise the energy of MODEL, an OpenGM (.h5) or UAI (.uai, .LG) file."""
-    mrf = formats.load(model, group=group, entries=entries)
+    mrf = _load(model, [output] if output else [], evidence, no_evidence, group=group, entries=entries)
     if output:
         labelings.check_target(output, mrf.shape)
     with warnings.catch_warnings():
@@ -111,11 +135,14 @@ def solve(
 @click.option("--transpose", is_flag=True, help="Renumber a grid that is numbered by columns.")
 @_group
 @_entries
+@_evidence
+@_no_evidence
 def convert(source: Path, target: Path, flat: bool, **options: Any) -> None:
-    """Write the model in SOURCE to TARGET, in the format that TARGET's extension names."""
-    if target.exists() and target.samefile(source):
-        raise ValueError(f"{target} is the source itself; choose another name")
-    mrf = formats.load(source, **options)
+    """Write the model in SOURCE to TARGET, in the format that TARGET's extension names.
+
+    Evidence becomes part of the model: TARGET forbids the labels that were not observed.
+    """
+    mrf = _load(source, [target], **options)
     formats.save(mrf.reshaped([mrf.n_nodes]) if flat else mrf, target)
     click.echo(f"wrote {target}: {mrf.n_nodes:,} nodes, {mrf.n_edges:,} edges")
 

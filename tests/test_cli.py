@@ -104,7 +104,7 @@ def test_convert_drops_a_shape_only_when_asked():
         (["solve", EXAMPLE, "-o", "a.png"], "not a grid"),
         (["solve", EXAMPLE, "-o", "absent/a.npy"], "no folder"),
         (["convert", EXAMPLE, "a.txt"], "unknown extension"),
-        (["convert", EXAMPLE, EXAMPLE], "the source itself"),
+        (["convert", EXAMPLE, EXAMPLE], "is the input"),
     ],
 )
 def test_a_mistake_gives_one_line(arguments, cause):

@@ -1,11 +1,14 @@
 """Saving and loading, in every format."""
 
+from functools import partial
+
+import h5py
 import naive
 import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.formats import sharing, uai_write
+from sgga_core.formats import labelings, sharing, uai_write
 
 FORMATS = ["h5", "uai", "LG"]
 
@@ -142,3 +145,36 @@ def test_sharing_changes_no_entry(seed):
     rows += rng.choice([0, 0, 5], (50, 1))
     tables, index, weights, offsets = sharing.share(rows)
     assert np.allclose(offsets[:, None] + weights[:, None] * tables[index], rows, rtol=1e-13, atol=0)
+
+
+def test_an_hdf5_file_keeps_what_else_it_holds(tmp_path):
+    path, models = tmp_path / "a.h5", [sg.MRF([[k, 9]], [], sg.potts(2)) for k in range(3)]
+    with h5py.File(path, "w") as file:
+        file["runs/picture"], file.attrs["note"], file["latest"] = [1, 2], "mine", h5py.SoftLink("/runs/b")
+    for mrf, group in zip(models, ["runs/a", "runs/b", "runs/a"], strict=True):
+        sg.save(mrf, path, group=group)
+    with pytest.raises(ValueError, match="holds a dataset /runs/picture"):
+        sg.save(models[0], path, group="runs/picture")
+    assert [sg.load(path, group=group).energy([0]) for group in ("runs/a", "runs/b")] == [2, 1]
+    with h5py.File(path) as file:
+        assert file["runs/picture"][:].tolist() == [1, 2] and file.attrs["note"] == "mine"
+        assert file["latest"] == file["runs/b"]
+
+
+@pytest.mark.parametrize("name", ["a.h5", "a.uai", "a.LG.gz", "a.npy", "a.png", "a.MPE"])
+def test_a_failed_write_names_the_file_and_keeps_the_old_one(tmp_path, name):
+    resource, rng = pytest.importorskip("resource"), np.random.default_rng(0)
+    mrf, path = sg.MRF.grid(rng.random((100, 100, 4)), sg.potts(4)), tmp_path / name
+    labels = mrf.cheapest_labels()
+    write = (
+        partial(sg.save, mrf) if name in ("a.h5", "a.uai", "a.LG.gz") else partial(labelings.write, labels, 4)
+    )
+    write(path)
+    before, limits_before = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(OSError, match=f"cannot write .*{name}: "):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1024, limits_before[1]))
+        try:
+            write(path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits_before)
+    assert list(tmp_path.iterdir()) == [path] and path.read_bytes() == before

@@ -27,5 +27,8 @@ def replacing(path: Path) -> Iterator[Path]:
         if target.exists():
             temporary.chmod(target.stat().st_mode)
         temporary.replace(target)
+    except OSError as error:  # it names the temporary file, or none
+        cause = os.strerror(error.errno) if error.errno else f"{error}; is the disk full?"
+        raise type(error)(f"cannot write {path}: {cause}") from error
     finally:
         temporary.unlink(missing_ok=True)

@@ -13,7 +13,7 @@ def check_target(path: Path, shape: tuple[int, ...]) -> None:
     if path.suffix.lower() not in (".npy", ".png", ".mpe"):
         raise ValueError(f"cannot write labels to {path}: the name must end in .npy, .png or .MPE")
     if path.suffix.lower() == ".png" and len(shape) != 2:
-        raise ValueError(f"cannot write {path}: the model is not a grid; use .npy or .MPE")
+        raise ValueError(f"cannot write {path}: the model is not a grid in two dimensions; use .npy or .MPE")
     atomic.check_target(path)
 
 

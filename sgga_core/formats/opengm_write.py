@@ -1,7 +1,7 @@
 """Write OpenGM's HDF5 format, with only the function types that all of its front ends know."""
 
 from collections import defaultdict
-from pathlib import Path
+from typing import BinaryIO
 
 import h5py
 import numpy as np
@@ -31,7 +31,7 @@ class _Store:
         return np.arange(self.count - count, self.count)
 
 
-def write(mrf: MRF, path: Path, group: str) -> None:
+def write(mrf: MRF, target: BinaryIO, group: str) -> None:
     stores: dict[int, _Store] = defaultdict(_Store)
     nodes, explicit = np.arange(mrf.n_nodes), stores[EXPLICIT]  # OpenGM needs this type in the first slot
     explicit.add(mrf.n_nodes, np.c_[np.ones_like(nodes), mrf.n_labels], mrf.costs)
@@ -41,7 +41,7 @@ def write(mrf: MRF, path: Path, group: str) -> None:
 
     slots = [number for kind, store in stores.items() for number in (kind, store.count)]
     header = [2, 0, mrf.n_nodes, sum(map(len, records)), len(stores), *slots, FLOAT64]
-    with h5py.File(path, "w", locking=False) as file:
+    with h5py.File(target, "w") as file:
         model = file.require_group(group)
         model["header"] = np.array(header, np.uint64)
         model["numbers-of-states"] = mrf.n_labels.astype(np.uint64)

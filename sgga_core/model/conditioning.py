@@ -20,9 +20,9 @@ HEADROOM = 1e9
 # A tier of huge costs is scaled down to this many times all that the lower costs can vary. More would keep
 # closer to the ranking of labelings that pay different huge costs, and leave fewer digits for the rest.
 MARGIN = 1024
-CANCELLING = (
-    4  # costs that shrink so many times when rows and columns move were mostly paid by every labeling
-)
+# Costs that shrink so many times when rows and columns move were mostly paid by every labeling. A lower
+# number would move more of the splits that users chose.
+CANCELLING = 8
 LARGEST = 1e280  # leaves room for sums
 WEIGHT_BITS = 8  # edges share a tamed table if their weights are this close: fewer bits make more tables
 
@@ -69,14 +69,20 @@ def _untangled(mrf: MRF) -> MRF:
         return mrf
     all_moved = having_moved(uneven)
     before, after = typical_spreads(mrf), typical_spreads(all_moved)
-    if (np.nan_to_num(before, posinf=0) > CANCELLING * np.nan_to_num(after, posinf=0)).any():
+    if (np.nan_to_num(before, posinf=0) > CANCELLING * np.array(after)).any():
         return all_moved
-    lopsided = offsets.spread > WIDE * offsets.rest_spread
+    lopsided = offsets.spread > WIDE * np.maximum(
+        offsets.rest_spread, typical_cost(all_moved) / _heaviest(mrf)
+    )
     return having_moved(lopsided) if lopsided.any() else mrf
 
 
+def _heaviest(mrf: MRF) -> float:
+    return max(mrf.weights.max(initial=0), -mrf.weights.min(initial=0)) or 1.0
+
+
 def _is_tame(mrf: MRF) -> bool:
-    pool, weight = mrf.tables, max(mrf.weights.max(initial=0), -mrf.weights.min(initial=0))
+    pool, weight = mrf.tables, _heaviest(mrf)
     lowest, highest = pool.reduce(np.minimum), pool.reduce(np.maximum)
     floor = max(mrf.cheapest_costs.max(), -mrf.cheapest_costs.min(), abs(mrf.constant) / mrf.n_nodes)
     floor = max(floor, weight * np.maximum(lowest, -highest).max(initial=0))

@@ -1,4 +1,4 @@
-"""What the notebooks use beyond the core: house style, saved figures and tables, sliders.
+"""What the notebooks use beyond the core: house style, comparisons, saved figures and tables, sliders.
 
 Names load at their first use, so that `import sgga_core.lab.standins` works without the `notebooks` extra.
 """
@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from sgga_core.lab.comparing import Method, compare
     from sgga_core.lab.output import Output, start
     from sgga_core.lab.sliders import Range, slider
     from sgga_core.lab.style import METHOD_COLOURS, METHOD_LINES, METHOD_NAMES, PALETTE
@@ -16,12 +17,25 @@ _MODULE_OF = {
     "METHOD_LINES": "style",
     "METHOD_NAMES": "style",
     "PALETTE": "style",
+    "Method": "comparing",
+    "compare": "comparing",
     "Output": "output",
     "Range": "sliders",
     "slider": "sliders",
     "start": "output",
 }
-__all__ = ["METHOD_COLOURS", "METHOD_LINES", "METHOD_NAMES", "PALETTE", "Output", "Range", "slider", "start"]
+__all__ = [
+    "METHOD_COLOURS",
+    "METHOD_LINES",
+    "METHOD_NAMES",
+    "PALETTE",
+    "Method",
+    "Output",
+    "Range",
+    "compare",
+    "slider",
+    "start",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,27 +4,34 @@ SGGA_WORKERS sets the number of local processes, and SGGA_SCHEDULER names a Dask
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
 
-def run_all(function: Callable[[Job], Answer], jobs: Iterable[Job]) -> list[Answer]:
-    """`[function(job) for job in jobs]`, started in that order: put the long jobs first."""
-    calls = [delayed(function)(job) for job in jobs]
+def as_finished(jobs: Mapping[int, Callable[[], Answer]], n_workers: int) -> Iterator[tuple[int, Answer]]:
+    """Each job's number and answer. They start in the order given, so put the long ones first."""
+    calls = [delayed(_numbered)(number, job) for number, job in jobs.items()]
+    # Batches would hand one worker several long jobs while another has none.
+    options = {"batch_size": 1, "return_as": "generator_unordered"}
+    if not calls:
+        return
     if not (address := scheduler()):
-        # Batches would hand one worker several long jobs while another has none.
-        return Parallel(n_jobs=workers(), batch_size=1, max_nbytes=None)(calls)
+        yield from Parallel(n_jobs=n_workers, max_nbytes=None, **options)(calls)
+        return
     try:
         from distributed import Client
     except ImportError:
         raise ImportError('a Dask scheduler needs Dask: pip install "dask[distributed]"') from None
     with Client(address), parallel_config(backend="dask"):
-        return Parallel(n_jobs=-1, batch_size=1)(calls)
+        yield from Parallel(n_jobs=-1, **options)(calls)
+
+
+def _numbered(number: int, job: Callable[[], Answer]) -> tuple[int, Answer]:
+    return number, job()
 
 
 def workers() -> int:

@@ -1,31 +1,50 @@
 """The house style: one name, colour and line a method, and figures that stay legible in a paper."""
 
+from itertools import cycle, product
+from typing import NamedTuple
+
 import matplotlib as mpl
 from cycler import cycler
 
 # Okabe and Ito's colour-blind safe set, with its faint yellow last.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]
 
+
+class Look(NamedTuple):
+    name: str
+    colour: str
+    line: str
+
+
 # No palette keeps this many apart for every reader, so methods of like colour differ in their line.
-_METHODS = {
-    "sgga": ("SGGA", "#D55E00", "-"),
-    "sgga_rho0": ("SGGA, ρ = 0", "#E69F00", "--"),
-    "block_icm": ("Block ICM", "#777777", "--"),
-    "guided": ("Guided SGGA", "#000000", "-"),
-    "trws": ("TRW-S", "#0072B2", "-"),
-    "bp": ("BP", "#56B4E9", "-."),
-    "expansion": ("α-expansion", "#009E73", "-"),
-    "swap": ("αβ-swap", "#117733", ":"),
-    "stga": ("STGA", "#CC79A7", "-."),
-    "mcmc_gd": ("MCMC-GD (reconstruction)", "#332288", ":"),
-    "annealing": ("Annealing", "#882255", "--"),
-    "annealing_fast": ("Fast annealing", "#999933", "-."),
-    "annealing_slow": ("Slow annealing", "#882255", "--"),
-    "icm": ("ICM", "#AAAAAA", ":"),
+LOOKS = {
+    "auto": Look("Auto", "#444444", "-."),
+    "sgga": Look("SGGA", "#D55E00", "-"),
+    "block_icm": Look("Block ICM", "#777777", "--"),
+    "guided": Look("Guided SGGA", "#000000", "-"),
+    "trws": Look("TRW-S", "#0072B2", "-"),
+    "bp": Look("BP", "#56B4E9", "-."),
+    "expansion": Look("α-expansion", "#009E73", "-"),
+    "swap": Look("αβ-swap", "#117733", ":"),
+    "stga": Look("STGA", "#CC79A7", "-."),
+    "mcmc_gd": Look("MCMC-GD (reconstruction)", "#332288", ":"),
+    "annealing": Look("Annealing", "#882255", "--"),
+    "icm": Look("ICM", "#AAAAAA", ":"),
 }
-METHOD_NAMES = {method: name for method, (name, _, _) in _METHODS.items()}
-METHOD_COLOURS = {method: colour for method, (_, colour, _) in _METHODS.items()}
-METHOD_LINES = {method: line for method, (_, _, line) in _METHODS.items()}
+METHOD_NAMES = {method: look.name for method, look in LOOKS.items()}
+METHOD_COLOURS = {method: look.colour for method, look in LOOKS.items()}
+METHOD_LINES = {method: look.line for method, look in LOOKS.items()}
+
+_SPARE_COLOURS = ["#7B3FE4", "#E7298A", "#E6AB02", "#17BECF", "#66A61E", "#8C510A", "#B2182B", "#2F4B7C"]
+_spares = cycle(product(["-", "--", ":", "-."], _SPARE_COLOURS))
+
+
+def look(method: str) -> Look:
+    """How a method is shown. A new name takes the next spare colour, and keeps it in later figures."""
+    if method not in LOOKS:
+        line, colour = next(_spares)
+        LOOKS[method] = Look(method, colour, line)
+    return LOOKS[method]
 
 
 def apply() -> None:

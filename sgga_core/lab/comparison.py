@@ -1,0 +1,115 @@
+"""The results of `compare`: every run, their summary, and their curves."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy import stats
+
+from sgga_core import checks
+from sgga_core.datasets import Dataset
+from sgga_core.driver.results import Result
+from sgga_core.lab import curves, tables
+from sgga_core.lab.runs import lowest_by
+
+_ONLY_IF_KNOWN = ("lower_bound", "gap_percent", "error_percent", "rms_error")
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """`results[instance, method][seed]` is a run's Result."""
+
+    datasets: dict[str, Dataset]
+    results: dict[tuple[str, str], dict[int, Result]]
+
+    def runs(self, seconds: float | None = None) -> pd.DataFrame:
+        """A row for each run. With `seconds`, its energy is the lowest that it had after that time."""
+        rows = [
+            {"instance": instance, "method": method, "seed": seed}
+            | (_at_end(result, self.datasets[instance]) if seconds is None else _at_time(result, seconds))
+            for (instance, method), results in self.results.items()
+            for seed, result in results.items()
+        ]
+        return _without_unknown(pd.DataFrame(rows))
+
+    def table(self, seconds: float | None = None, *, text: bool = False) -> pd.DataFrame:
+        """A row for each model and method: means over the seeds. `text` formats it for a paper."""
+        table = summary(self.runs(seconds))
+        return tables.by_method(table) if text else table
+
+    def plot(self) -> Figure:
+        """For each model, the energy against time: the median over the seeds, and their range."""
+        panels = {
+            data.title: {m: list(runs.values()) for (i, m), runs in self.results.items() if i == instance}
+            for instance, data in self.datasets.items()
+        }
+        return curves.figure(panels)
+
+    def first(self, instance: str) -> dict[str, Result]:
+        """Each method's run with its first seed, which need not be its best."""
+        if instance not in self.datasets:
+            raise ValueError(f"there is no model {instance!r}; there are {', '.join(self.datasets)}")
+        return {m: next(iter(runs.values())) for (i, m), runs in self.results.items() if i == instance}
+
+    def __repr__(self) -> str:
+        return self.table(text=True).to_string(index=False)
+
+    def _repr_html_(self) -> str:
+        return self.table(text=True).to_html(index=False, classes="tex2jax_ignore mathjax_ignore")
+
+
+def summary(runs: pd.DataFrame, by: tuple[str, ...] = ("instance", "method")) -> pd.DataFrame:
+    """The means of runs that agree in the columns `by`. energy ± energy_ci is the mean's 95% interval."""
+    groups = runs.groupby(list(by), sort=False, dropna=False)
+    with np.errstate(invalid="ignore"):  # infinite energies have no spread
+        table = groups.energy.agg(
+            energy=lambda energies: energies.mean(skipna=False),
+            energy_ci=half_width,
+            energy_low="min",
+            energy_high="max",
+            runs="size",
+        )
+    means = [c for c in ("seconds", "iterations", "error_percent", "rms_error", "start_energy") if c in runs]
+    table = table.join(groups[means].mean())
+    if "stopped" in runs:
+        table["stopped"] = groups.stopped.agg(lambda reasons: "/".join(sorted(set(reasons))))
+    table = table.reset_index()
+    if "lower_bound" in runs:
+        bound = table.instance.map(runs.groupby("instance").lower_bound.max())
+        gap = (100 * (table.energy - bound) / bound.abs()).clip(lower=0).where(bound * table.energy > 0)
+        table = table.assign(lower_bound=bound, gap_percent=gap)
+    return _without_unknown(table)
+
+
+def half_width(values: pd.Series) -> float:
+    """Of Student's 95% interval for the mean. NaN for a single value."""
+    return (
+        float(stats.t.ppf(0.975, len(values) - 1) * values.sem(skipna=False)) if len(values) > 1 else np.nan
+    )
+
+
+def _at_end(result: Result, data: Dataset) -> dict[str, Any]:
+    wrong, rms_error, bound = np.array(
+        [data.error(result.labels), data.rms_error(result.labels), result.lower_bound], float
+    )
+    return {
+        "energy": result.energy,
+        "seconds": result.seconds,
+        "iterations": result.iterations,
+        "stopped": result.stopped,
+        "start_energy": result.trace.energy[0],
+        "lower_bound": bound,
+        "error_percent": 100 * wrong,
+        "rms_error": rms_error,
+    }
+
+
+def _at_time(result: Result, seconds: float) -> dict[str, Any]:
+    seconds = checks.number(seconds, "seconds")
+    return {"energy": float(lowest_by(result, seconds)), "seconds": min(seconds, result.seconds)}
+
+
+def _without_unknown(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.drop(columns=[c for c in _ONLY_IF_KNOWN if c in frame and frame[c].isna().all()])

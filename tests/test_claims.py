@@ -1,11 +1,17 @@
-"""Each rule on both sides of its threshold, and on the thesis's own tables."""
+"""Each rule on the thesis's own numbers, on the start, and on samples of one distribution."""
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
-from sgga_suite.thesis import claims, reported
+from sgga_suite.thesis import claims, evidence, reported, rules
+from sgga_suite.thesis.contenders import is_stochastic
 
-RIVALS = {"bp": 110, "trws": 110, "expansion": 110, "stga": 120}
+START = 1000.0
+METHODS = ["sgga", "sgga_product", "bp", "trws", "expansion", "stga", "stga_product", "mcmc_gd"]
+METHODS += ["annealing", "annealing_fast", "block_icm"]
+JUDGED = [claim for claim in claims.CLAIMS if claim.comparable]
 
 
 def claim(words):
@@ -13,111 +19,163 @@ def claim(words):
     return found
 
 
-def table(column="energy", instance="a", **values):
-    return pd.DataFrame({"instance": instance, "method": list(values), column: list(values.values())})
+def named(claim):
+    return claim.text
 
 
-def verdict(words, frame, rest=None):
-    """`frame` is the claim's first table, and `rest` each of its others."""
-    first, *others = claim(words).tables
-    return claims.verdict(claim(words).finding({first: frame} | dict.fromkeys(others, rest)))
+def entries(table):
+    """The rows that the notebooks write for a table, before their numbers."""
+    if table in ("rho", "deconvolution_rho"):
+        splits = ("difference", "product")
+        return [{"method": f"sgga rho {r}", "rho": r, "split": s} for r in (0, 0.5, 0.9) for s in splits]
+    if table == "orders":
+        return [{"method": f"sgga {order}", "order": order} for order in (rules.THESIS_ORDER, "another")]
+    if table == "tree_cover":
+        return [{"method": "tree", "neighbours": count} for count in (4, 24)]
+    settings = {"draws": [{"smoothness": 100}, {"smoothness": 1000}]}.get(table, [{"smoothness": 100}])
+    methods = [m for m in METHODS if table in ("5.1", "5.2", "draws") or not m.endswith("_product")]
+    return [{"method": method} | setting for method in methods for setting in settings]
 
 
-def holds(words, frame, rest=None):
-    return verdict(words, frame, rest).startswith("reproduced")
+def runs_for(claim, value, seeds=10):
+    """Runs in which `value(entry)` is the energy, the error, the time and the cover."""
+    rows = [
+        {"table": table, "instance": f"a{entry.get('smoothness', '')}", "seed": seed, "x": value(entry)}
+        | entry
+        for table in claim.tables
+        for entry in entries(table)
+        for seed in range(seeds)
+    ]
+    runs = pd.DataFrame(rows).assign(start_energy=START, line_gain=0.0)
+    columns = ("energy", "energy_equal_time", "error_percent", "seconds")
+    return runs.assign(**dict.fromkeys(columns, runs.x), cover_percent=runs.x / 2)
 
 
-@pytest.mark.parametrize("rival", RIVALS)
-@pytest.mark.parametrize("words, column", [("noise 100", "energy"), ("deconvolution error", "error_percent")])
-def test_any_one_rival_can_refute_a_lowest_value(words, column, rival):
-    assert verdict(words, table(column, sgga=100, **RIVALS)) == "reproduced on our images"
-    assert verdict(words, table(column, sgga=100, **RIVALS | {rival: 100})) == "not reproduced on our images"
+def as_claimed(claim, seeds=10, **changes):
+    """Runs that agree with the claim, but for the methods in `changes`."""
+    values = {"sgga": 100, "sgga_product": 100, "annealing": 120, "annealing_fast": 120, "tree": 90}
+    values |= {"sgga rho 0": 120, "sgga rho 0.9": 100, "block_icm": 90}
+    if "TRW-S" in claim.text:
+        values["trws"] = 99
+    if "the ring" in claim.text:
+        values |= dict.fromkeys(("bp", "trws", "expansion"), 100)
+    return runs_for(claim, lambda entry: float((values | changes).get(entry["method"], 110)), seeds)
 
 
-def test_one_image_refutes_lowest_on_all_but_controls_and_mcmc_gd_do_not():
-    won = table(sgga=100, block_icm=90, sgga_rho0=90, mcmc_gd=90, **RIVALS)
-    lost = table(instance="b", sgga=111, block_icm=200, **RIVALS)
-    assert holds("every deconvolution", won)
-    assert not holds("every deconvolution", pd.concat([won, lost]))
+def outcomes(claim, runs):
+    return {found.outcome for found in claim.findings(runs).values()}
 
 
-def test_comparable_time_is_three_times_expansions():
-    assert holds("time is comparable", table("seconds", sgga=3, expansion=1, bp=0.1))
-    assert not holds("time is comparable", table("seconds", sgga=3.01, expansion=1, bp=9))
+@pytest.mark.parametrize("claim", [c for c in claims.CLAIMS if not c.stated], ids=named)
+def test_a_rule_passes_on_the_thesis_own_numbers(claim):
+    assert claim.thesis().outcome == "reproduced"
+
+
+@pytest.mark.parametrize("claim", JUDGED, ids=named)
+def test_a_rule_passes_on_runs_that_agree_with_its_claim(claim):
+    assert claim.verdict(as_claimed(claim)) == f"reproduced {claim.scope}".strip()
+
+
+@pytest.mark.parametrize("claim", [c for c in JUDGED if "covers" not in c.text], ids=named)
+def test_a_rule_fails_on_the_start(claim):
+    runs = as_claimed(claim)
+    runs.loc[runs.method.str.startswith("sgga"), ["energy", "energy_equal_time"]] = START
+    assert claim.verdict(runs).startswith("not reproduced")
+
+
+@pytest.mark.parametrize("claim", [c for c in JUDGED if "local minimum" not in c.text], ids=named)
+def test_a_rule_is_inconclusive_on_samples_of_one_distribution(claim):
+    rng = np.random.default_rng(1)  # one seed in 20 must fail, for each reading
+    runs = runs_for(claim, lambda entry: rng.normal(100, 5))
+    if "time is" in claim.text:  # its boundary is not at equal times
+        runs.loc[runs.method.str.startswith("sgga"), "seconds"] *= rules.COMPARABLE
+    assert outcomes(claim, runs) == {"inconclusive"}
+
+
+def test_chance_seldom_refutes_a_claim_of_many_comparisons():
+    rng = np.random.default_rng(0)
+
+    def chance():
+        return evidence.Condition("", evidence.Difference(rng.standard_t(9), 1, 9))
+
+    found = [evidence.weigh([chance() for _ in range(20)]).outcome for _ in range(100)]
+    assert found.count("inconclusive") >= 93 and "reproduced" not in found
+
+
+def test_intervals_are_welchs_over_seeds_and_paired_over_noise_draws():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(0, 1, 10), rng.normal(0, 3, 10)
+    runs = pd.DataFrame({"instance": "x", "method": ["a"] * 10 + ["b"] * 10, "energy": np.r_[a, b]})
+    for frame, test in (
+        (runs, stats.ttest_ind(a, b, equal_var=False)),
+        (runs.assign(draw=[*range(10)] * 2), stats.ttest_rel(a, b)),
+    ):
+        found = evidence.difference(frame, "a", "b")
+        assert (found.mean - found.reach(), found.mean + found.reach()) == pytest.approx(
+            test.confidence_interval()
+        )
+
+
+@pytest.mark.parametrize("rival", rules.DECONVOLUTION_RIVALS)
+@pytest.mark.parametrize("words", ["every deconvolution", "deconvolution error", "noise 100", "Venus"])
+def test_any_one_rival_refutes_a_lowest_value_and_a_tie_is_called_a_tie(words, rival):
+    runs = as_claimed(claim(words), **{rival: 100 + 1e-11, f"{rival}_product": 100})
+    assert outcomes(claim(words), runs) == {"not reproduced"}
+    assert all("a tie" in found.value for found in claim(words).findings(runs).values())
+
+
+def test_readings_that_disagree_are_named():
+    assert claim("noise 100").verdict(as_claimed(claim("noise 100"), sgga_product=115)) == (
+        "depends on the reading, on our images: reproduced with the difference split; "
+        "not reproduced with the product split"
+    )
+
+
+def test_few_seeds_decide_nothing():
+    assert is_stochastic("sgga") and outcomes(claim("Venus"), as_claimed(claim("Venus"), 9)) == {
+        "inconclusive"
+    }
 
 
 def test_mcmc_gd_is_never_judged():
-    assert verdict("MCMC-GD", table(sgga=1, mcmc_gd=2).assign(seconds=[1, 2])) == "not comparable"
+    assert claim("MCMC-GD").verdict(as_claimed(claim("MCMC-GD"))) == "not comparable"
 
 
-def test_venus_counts_every_rival_but_no_control():
-    assert holds("Venus", table(sgga=100, block_icm=90, annealing_slow=101, **RIVALS))
-    assert not holds("Venus", table(sgga=100, annealing_slow=99, **RIVALS))
+def test_closeness_is_a_share_of_the_way_from_the_start():
+    segmentation = claim("segmentation")
+    runs = as_claimed(segmentation, sgga=99.5)
+    assert outcomes(segmentation, runs) == {"reproduced"}
+    near_start = runs[runs.method.isin(["sgga", "trws"])].assign(start_energy=99.8)  # as on the snail
+    assert outcomes(segmentation, near_start) == {"not reproduced"}
+    assert segmentation.verdict(pd.concat([near_start, runs.assign(instance="clownfish")])) == "reproduced"
 
 
-def test_segmentation_rests_on_the_clownfish_where_there_is_one():
-    near, far = table(sgga=100.9, trws=100), table(instance="b", sgga=101.1, trws=100)
-    assert verdict("segmentation", near) == "reproduced on other instances"
-    assert verdict("segmentation", pd.concat([near, far])) == "not reproduced on other instances"
-    assert verdict("segmentation", pd.concat([near.assign(instance="clownfish"), far])) == "reproduced"
+@pytest.mark.parametrize(
+    "words, changes",
+    [
+        ("time is", {"sgga": 331, "sgga_product": 331}),
+        ("the ring", {"bp": 100.1}),
+        ("Penguin", {"bp": 99.5}),
+        ("Annealing", {"annealing": 105, "annealing_fast": 105}),
+        ("Trees", {"stga": 100, "stga_product": 100}),
+        ("covers", {"tree": 101}),
+        ("should be high", {"sgga rho 0.5": 121}),
+        ("is best for", {"sgga rho 0.5": 99.99}),
+        ("order", {"sgga another": 110.1}),
+    ],
+)
+def test_a_rule_fails_just_past_its_limit(words, changes):
+    assert outcomes(claim(words), as_claimed(claim(words), **changes)) == {"not reproduced"}
 
 
-def test_the_ring_allows_a_thousandth():
-    assert holds("the ring", table(sgga=110.0009, **RIVALS))
-    assert not holds("the ring", table(sgga=110.0011, **RIVALS))
-    assert not holds("the ring", table(sgga=110, **RIVALS | {"bp": 111}))
+def test_one_line_that_can_gain_refutes_the_local_minimum():
+    runs = as_claimed(claim("local minimum"))
+    runs.loc[0, "line_gain"] = 0.01
+    assert outcomes(claim("local minimum"), runs) == {"not reproduced"}
 
 
-def test_penguin_needs_both_the_places_and_the_distance():
-    rivals = RIVALS | {"trws": 100}
-    assert holds("Penguin", table(sgga=100.4, sgga_rho0=99, **rivals))
-    assert not holds("Penguin", table(sgga=100.6, **rivals))
-    assert not holds("Penguin", table(sgga=100.4, annealing=100.2, **rivals))
-
-
-def test_the_best_annealing_must_lose_to_all_four_everywhere():
-    worst = table(sgga=100, annealing=111, **RIVALS)
-    assert holds("Annealing", worst, worst)
-    assert not holds("Annealing", table(sgga=100, annealing_fast=200, annealing_slow=105, **RIVALS), worst)
-
-
-def test_a_tie_to_rounding_is_not_worse():
-    worse = table(sgga=100, stga=100.001)
-    assert holds("Trees", worse, worse)
-    assert not holds("Trees", table(sgga=100, stga=100 + 1e-11), worse)
-
-
-def test_tree_cover_is_judged_by_its_mean_with_four_neighbours():
-    assert holds("covers", pd.DataFrame({"neighbours": [4, 4, 24], "cover_percent": [45, 55, 90]}))
-    assert not holds("covers", pd.DataFrame({"neighbours": [4, 4, 24], "cover_percent": [46, 55, 10]}))
-
-
-def test_a_high_rho_must_win_by_more_than_the_spread():
-    rows = pd.DataFrame({"rho": [0, 0.5, 0.9], "energy": [120, 105, 100], "sweeps_fixed": False})
-    rows = pd.concat([rows, rows.assign(sweeps_fixed=True, energy=1)])
-    rows = rows.assign(runs=3, energy_low=rows.energy - 2)
-    assert holds("should be high", rows.assign(energy_high=rows.energy + 2.9))
-    assert not holds("should be high", rows.assign(energy_high=rows.energy + 3.1))
-    assert verdict("should be high", rows.assign(energy_high=rows.energy, runs=1)) == "not comparable"
-
-
-def test_the_best_rho_and_the_orders():
-    rows = pd.DataFrame({"instance": "a", "rho": [0.9, 0.99]})
-    assert holds("is best for", rows.assign(energy=[100.09, 100]))
-    assert not holds("is best for", rows.assign(energy=[100.11, 100]))
-    assert holds("order", pd.DataFrame({"energy": [100.1, 100, 100.19]}))
-    assert not holds("order", pd.DataFrame({"energy": [100.1, 100, 100.21]}))
-
-
-@pytest.mark.parametrize("gain, expected", [(1e-9, True), (1, False), (float("nan"), False)])
-def test_a_local_minimum_has_been_checked_and_has_no_gain(gain, expected):
-    rows = table(sgga=1e7, bp=1e7).assign(line_gain=[0, 500])
-    assert holds("local minimum", rows.assign(line_gain=gain), rows) is expected
-
-
-def test_the_thesis_own_tables_pass_every_rule_but_the_one_on_annealing():
-    tabled = [claim for claim in claims.CLAIMS if not claim.stated]
-    findings = {c.text: c.finding({key: reported.table(key) for key in c.tables}) for c in tabled}
-    assert [text for text, found in findings.items() if found.holds is False] == [claim("Annealing").text]
-    assert claim("every deconvolution").thesis() == "lowest on 17 of 17"
-    assert claim("segmentation").thesis() == "+0.337% on clownfish"
+def test_the_thesis_numbers_stand_only_beside_its_own_instance():
+    ours = pd.DataFrame({"instance": "venus", "method": ["sgga", "block_icm"], "energy": 1.0})
+    assert reported.beside(ours, "5.3").thesis_energy.fillna(0).tolist() == [3_108_280, 0]
+    for other in ("motorcycle", "venus_crop"):
+        assert "thesis_energy" not in reported.beside(ours.assign(instance=other), "5.3")

@@ -1,4 +1,6 @@
+import shutil
 import time
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -12,25 +14,23 @@ from sgga_suite.thesis.experiment import Experiment
 VENUS_FILES = {"fig_5_14_venus.png", "table_5_3_venus.csv"}
 
 
-def stereo(folder, subject="venus", sgga=3e6, quick=False, finish=True):
-    experiment = Experiment(Output(folder, quick), "stereo_venus", subject, "some data", subject != "venus")
+def stereo(folder, subject="venus", sgga=3e6, quick=False, finish=True, **settings):
+    out = Output(folder, quick)
+    experiment = Experiment(out, "stereo_venus", subject, "some data", subject != "venus", settings)
     experiment.figure("5.14", plt.figure(figsize=(1, 1)), "Disparities.")
-    rows = {
-        "instance": subject,
-        "method": ["sgga", "trws"],
-        "energy": [sgga, 4e6],
-        "budget": "9 sweeps",
-        "runs": 1,
-    }
-    experiment.table("5.3", pd.DataFrame(rows), "Energies.")
+    energies = [sgga] * 10 + [4e6]
+    runs = pd.DataFrame({"method": ["sgga"] * 10 + ["trws"], "seed": [*range(10), 0], "energy": energies})
+    runs = runs.assign(
+        instance=subject, energy_equal_time=energies, start_energy=9e6, seconds=1, budget="9 sweeps"
+    )
+    experiment.table("5.3", experiment.add_runs("5.3", runs), "Energies.", runs)
     if finish:
         experiment.finish()
 
 
-def venus_row(folder, since=0.0):
+def verdict(folder, since=0.0, claim="It has the lowest energy on Venus"):
     lines = report.write(folder, since).read_text(encoding="utf-8").splitlines()
-    row = next(line for line in lines if line.startswith("| It has the lowest energy on Venus"))
-    return [cell.strip() for cell in row.split("|")[3:5]]
+    return next(line for line in lines if line.startswith(f"| {claim}")).split("|")[2].strip()
 
 
 def test_the_catalogue_has_the_22_figures_and_6_tables(tmp_path):
@@ -41,13 +41,15 @@ def test_the_catalogue_has_the_22_figures_and_6_tables(tmp_path):
 
 
 def test_an_empty_folder_has_no_verdict(tmp_path):
-    assert venus_row(tmp_path) == ["", "not run"]
+    assert verdict(tmp_path) == "not run"
 
 
 @pytest.mark.parametrize("sgga, expected", [(3e6, "reproduced"), (5e6, "not reproduced")])
 def test_the_verdict_follows_the_table(tmp_path, sgga, expected):
     stereo(tmp_path, sgga=sgga)
-    assert venus_row(tmp_path) == [f"SGGA {sgga:,.0f}; best rival TRW-S, 4,000,000", expected]
+    assert verdict(tmp_path) == expected
+    runs = pd.read_csv(tmp_path / "runs.csv")[["instance", "method", "seed", "energy", "seconds"]]
+    assert len(runs) == 11 and runs.iloc[9].tolist() == ["venus", "sgga", 9, sgga, 1]
     text = (tmp_path / "README.md").read_text(encoding="utf-8")
     assert all(f"({name})" in text for name in VENUS_FILES)
     assert "9 sweeps" in text and str(tmp_path) not in text
@@ -56,14 +58,14 @@ def test_the_verdict_follows_the_table(tmp_path, sgga, expected):
 
 def test_a_stand_in_judges_nothing(tmp_path):
     stereo(tmp_path, "motorcycle")
-    assert venus_row(tmp_path) == ["", "not comparable (stand-in motorcycle)"]
+    assert verdict(tmp_path) == "not comparable (stand-in motorcycle)"
     assert not list(tmp_path.glob("*_venus.*"))
     assert not [name for name in report.missing(tmp_path) if "5_14" in name]
 
 
 def test_a_quick_run_judges_nothing(tmp_path):
     stereo(tmp_path, quick=True)
-    assert venus_row(tmp_path) == ["", "not comparable (quick run)"]
+    assert verdict(tmp_path) == "not comparable (quick run)"
 
 
 def test_substitutes_leave_the_real_results_alone_and_mark_them_as_earlier(tmp_path):
@@ -73,20 +75,20 @@ def test_substitutes_leave_the_real_results_alone_and_mark_them_as_earlier(tmp_p
     with pytest.raises(ValueError, match="full-size results"):
         stereo(tmp_path, quick=True)
     assert before == {name: (tmp_path / name).read_bytes() for name in VENUS_FILES}
-    assert venus_row(tmp_path)[1] == "not reproduced (earlier run)"
+    assert verdict(tmp_path) == "not reproduced (earlier run)"
 
 
 def test_old_files_do_not_count_as_written_by_this_run(tmp_path):
     stereo(tmp_path)
     later = time.time() + 1
-    assert venus_row(tmp_path, later)[1] == "reproduced (earlier run)"
+    assert verdict(tmp_path, later) == "reproduced (earlier run)"
     assert set(report.missing(tmp_path, later)) >= VENUS_FILES
 
 
 def test_a_notebook_that_failed_halfway_has_no_verdict(tmp_path):
     stereo(tmp_path)
     stereo(tmp_path, sgga=5e6, finish=False)
-    assert venus_row(tmp_path) == ["", "not run"]
+    assert verdict(tmp_path) == "not run"
     assert set(report.missing(tmp_path)) >= VENUS_FILES
 
 
@@ -94,7 +96,7 @@ def test_a_deleted_figure_is_missing(tmp_path):
     stereo(tmp_path)
     (tmp_path / "fig_5_14_venus.png").unlink()
     assert VENUS_FILES & set(report.missing(tmp_path)) == {"fig_5_14_venus.png"}
-    assert venus_row(tmp_path) == ["", "not run"]
+    assert verdict(tmp_path) == "not run"
 
 
 def test_a_damaged_record_is_named(tmp_path):
@@ -102,3 +104,21 @@ def test_a_damaged_record_is_named(tmp_path):
     (tmp_path / "records" / "stereo_venus.venus.json").write_text("{")
     with pytest.raises(ValueError, match=r"stereo_venus\.venus\.json is damaged"):
         report.write(tmp_path)
+
+
+def test_a_readers_own_settings_leave_the_results_and_verdicts_alone(tmp_path):
+    stereo(tmp_path, sgga=5e6, rho=0.9)
+    before = report.write(tmp_path).read_bytes(), (tmp_path / "runs.csv").read_bytes()
+    stereo(tmp_path, rho=0.5)
+    assert (report.write(tmp_path).read_bytes(), (tmp_path / "runs.csv").read_bytes()) == before
+    assert {path.name for path in (tmp_path / "own").iterdir()} >= VENUS_FILES
+
+
+def test_a_folder_of_the_first_release_keeps_its_figures_and_tables(tmp_path):
+    shutil.copytree(Path(__file__).parent / "released_results", tmp_path, dirs_exist_ok=True)
+    (tmp_path / "fig_5_16_ring.png").touch()
+    stereo(tmp_path)
+    assert verdict(tmp_path) == "reproduced"
+    assert verdict(tmp_path, claim="It equals").startswith("not judged")
+    text = (tmp_path / "README.md").read_text(encoding="utf-8")
+    assert "(fig_5_16_ring.png)" in text and "| Annealing | 485.114 | 0.785 |" in text

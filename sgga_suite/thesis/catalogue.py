@@ -2,6 +2,16 @@
 
 from typing import NamedTuple
 
+# The drawing that each of deconvolution's figures shows.
+PICTURED = {
+    **dict.fromkeys(("5.2", "5.7", "5.10"), "mouse"),
+    **dict.fromkeys(("5.3", "5.5", "5.8"), "white_rook"),
+    **dict.fromkeys(("5.4", "5.6", "5.9"), "black_king"),
+    **dict.fromkeys(("5.11", "5.12", "5.13"), "snowman"),
+}
+# The parameters with which the notebooks judge the thesis. Any that is not named here is then None.
+PUBLISHED = {"seeds": 10, "rho": 0.9, "noise": 10, "heavy_noise": 100}
+
 
 class Contents(NamedTuple):
     """File names without their suffix. {} stands for the subject: the instance, or its stand-in."""
@@ -12,7 +22,7 @@ class Contents(NamedTuple):
     tables: dict[str, str]
 
     def figure(self, key: str, subject: str) -> str:
-        return self.figures[key].format(subject)
+        return self.figures[key].format(PICTURED.get(key, subject))
 
     def table(self, key: str, subject: str) -> str:
         return self.tables[key].format(subject)
@@ -39,22 +49,23 @@ NOTEBOOKS = {
         "deconvolution",
         {
             "5.1": "fig_5_01_datasets",
-            "5.2": "fig_5_02_input_mouse",
-            "5.3": "fig_5_03_input_white_rook",
-            "5.4": "fig_5_04_input_black_king",
-            "5.5": "fig_5_05_results_white_rook",
-            "5.6": "fig_5_06_results_black_king",
-            "5.7": "fig_5_07_results_mouse",
-            "5.8": "fig_5_08_convergence_white_rook",
-            "5.9": "fig_5_09_convergence_black_king",
-            "5.10": "fig_5_10_convergence_mouse",
-            "5.11": "fig_5_11_convergence_snowman",
-            "5.12": "fig_5_12_input_snowman",
-            "5.13": "fig_5_13_results_snowman",
+            "5.2": "fig_5_02_input_{}",
+            "5.3": "fig_5_03_input_{}",
+            "5.4": "fig_5_04_input_{}",
+            "5.5": "fig_5_05_results_{}",
+            "5.6": "fig_5_06_results_{}",
+            "5.7": "fig_5_07_results_{}",
+            "5.8": "fig_5_08_convergence_{}",
+            "5.9": "fig_5_09_convergence_{}",
+            "5.10": "fig_5_10_convergence_{}",
+            "5.11": "fig_5_11_convergence_{}",
+            "5.12": "fig_5_12_input_{}",
+            "5.13": "fig_5_13_results_{}",
         },
         {
             "5.1": "table_5_1_deconvolution",
             "5.2": "table_5_2_snowman",
+            "draws": "extra_deconvolution_draws",
             "choices": "extra_deconvolution_choices",
             "deconvolution_rho": "extra_deconvolution_rho",
         },
@@ -70,6 +81,18 @@ NOTEBOOKS = {
         "venus",
         {"5.18": "fig_5_18_rho_{}"},
         {"rho": "extra_rho_{}", "orders": "extra_orders_{}"},
+    ),
+    "when_graduation_helps": Contents(
+        "Beyond the thesis: when does graduation help?",
+        "tsukuba",
+        {
+            "moves": "extra_moves_{}",
+            "cost": "extra_cost_{}",
+            "belly": "extra_hole_{}",
+            "race": "extra_race_{}",
+            "when": "extra_when_to_use_{}",
+        },
+        {"coupling": "extra_coupling_{}"},
     ),
 }
 

@@ -1,9 +1,12 @@
 """Drawings of the method: subgraphs of a small grid, and dynamic programming on one of its lines."""
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 
 from sgga_core.lab.style import PALETTE
 
@@ -47,6 +50,16 @@ def scanline(ax: Axes, neighbours: np.ndarray, kept: np.ndarray, current: int) -
     ax.set_axis_off()
 
 
+def costs(ax: Axes, own: np.ndarray, conditioned: np.ndarray) -> None:
+    """Each node's own cost of each label, plus what the kept edges add to it (eq. 4.6)."""
+    for (place, label), cost in np.ndenumerate(own):
+        ax.text(
+            place, label, f"{cost:g} + {conditioned[place, label] - cost:g}", ha="center", va="center", size=9
+        )
+    ax.set(yticks=range(own.shape[1]), ylim=(-0.6, own.shape[1] - 0.4), ylabel="label $x_i$")
+    ax.tick_params(bottom=False)
+
+
 def trellis(ax: Axes, cumulative: np.ndarray, came_from: np.ndarray, current: int) -> None:
     """The cumulative costs of eq. 4.8 up to the current node, each joined to its best predecessor."""
     for (place, label), cost in np.ndenumerate(cumulative):
@@ -59,3 +72,28 @@ def trellis(ax: Axes, cumulative: np.ndarray, came_from: np.ndarray, current: in
     length, n_labels = cumulative.shape
     ax.set(xticks=range(length), yticks=range(n_labels), xlabel="node $i$ of the line", ylabel="label $x_i$")
     ax.set(xlim=(-0.5, length - 0.5), ylim=(-0.5, n_labels - 0.5))
+
+
+def rho_axis(ax: Axes, rhos: Iterable[float]) -> None:
+    """Equal steps of log(1 - rho), so that values near 1 stay apart."""
+    ax.set_xscale(
+        "function", functions=(lambda rho: -np.log1p(-np.minimum(rho, 1 - 1e-9)), lambda x: -np.expm1(-x))
+    )
+    ticks = sorted(set(rhos))
+    ax.set_xticks(ticks, [f"{rho:g}" for rho in ticks])
+    ax.set(xlabel="ρ", xlim=(1 - 1.2 * (1 - ticks[0]), 1 - (1 - ticks[-1]) / 1.2))
+
+
+def answers(ax: Axes, cells: Mapping[tuple[str, float], tuple[str, int]]) -> None:
+    """Words by row and column, coloured by their sign: 1 for SGGA, -1 for a rival, 0 for neither."""
+    rows, columns = ([*dict.fromkeys(names)] for names in zip(*cells, strict=True))
+    for (row, column), (words, sign) in cells.items():
+        x, y = columns.index(column), rows.index(row)
+        fill = {1: "#F3B183", 0: "#EEEEEE", -1: "#B9D9EE"}[sign]
+        ax.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, facecolor=fill, edgecolor="white", linewidth=2))
+        ax.text(x, y, words, ha="center", va="center", size=8.5, weight="bold" if sign > 0 else "normal")
+    ax.set_xticks(range(len(columns)), [f"{column:g}" for column in columns])
+    ax.set_yticks(range(len(rows)), rows)
+    ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(rows) - 0.5, -0.5))
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)

@@ -1,4 +1,4 @@
-"""The replication report, README.md in the output folder, made from the notebooks' records and tables."""
+"""The replication report, README.md in the output folder, made from the notebooks' records and runs."""
 
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -7,11 +7,12 @@ from string import Template
 
 import pandas as pd
 
+from sgga_core.datasets.files import REGISTRY
 from sgga_core.lab import tables
 from sgga_core.lab.output import Output
-from sgga_core.lab.style import METHOD_NAMES
 from sgga_suite.thesis import claims, records
 from sgga_suite.thesis.catalogue import NOTEBOOKS, notebook_with
+from sgga_suite.thesis.contenders import name_of
 from sgga_suite.thesis.records import Record
 
 
@@ -19,15 +20,32 @@ def write(out_dir: str | Path, since: float = 0.0) -> Path:
     """Write the report on whatever the folder holds. Results from before the time `since` are marked."""
     report = _Report(Path(out_dir), since)
     template = Template((files("sgga_suite.thesis") / "report.md").read_text(encoding="utf-8"))
+    rules = [(claim.text, claim.rule, claim.revised) for claim in claims.CLAIMS]
     text = template.substitute(
         status=report.status(),
         verdicts=report.verdicts(),
+        evidence=report.evidence_table(),
         results=report.results(),
-        rules=_table([(claim.text, claim.rule) for claim in claims.CLAIMS], "Claim", "Reproduced if"),
+        rules=_table(rules, "Claim", "Reproduced if", "Also revised"),
         budgets=report.budgets(),
         origins=report.origins(),
+        checksums=report.checksums(),
     )
+    _write_runs(Path(out_dir))
     return Output(Path(out_dir)).write("README.md", text)
+
+
+def _write_runs(folder: Path) -> None:
+    """runs.csv: a row for every run of every notebook that has finished in this folder."""
+    paths = sorted(folder.glob("records/*.*.csv"))
+    if frames := [records.read_runs(path).assign(notebook=path.name.partition(".")[0]) for path in paths]:
+        runs, first = (
+            pd.concat(frames),
+            ["notebook", "table", "instance", "method", "seed", "energy", "seconds"],
+        )
+        runs = runs.reindex(columns=[*first, *(column for column in runs if column not in first)])
+        text = runs.dropna(subset="energy").to_csv(index=False, lineterminator="\n", float_format="%.12g")
+        Output(folder).write("runs.csv", text)
 
 
 def missing(out_dir: str | Path, since: float = 0.0) -> list[str]:
@@ -52,8 +70,10 @@ class _Report:
             for notebook, found in self.records.items()
             if found
         }
-        self.tables = {
-            key: t for record in self.evidence.values() for key, t in record.tables(folder).items()
+        self.runs = {
+            notebook: runs
+            for notebook, record in self.evidence.items()
+            if (runs := record.runs(folder)) is not None
         }
 
     def is_earlier(self, record: Record) -> bool:
@@ -68,22 +88,42 @@ class _Report:
             "Not run": [notebook for notebook in NOTEBOOKS if notebook not in self.evidence],
         }
         lines = [f"- **{what}:** {', '.join(names)}." for what, names in groups.items() if names]
-        return "\n".join(lines) or "Every experiment ran at full size, and none on a stand-in."
+        return "\n".join(lines) or "Every experiment ran at full size."
 
     def verdicts(self) -> str:
-        rows = [(claim.text, claim.thesis(), *self._judged(claim)) for claim in claims.CLAIMS]
-        return _table(rows, "Claim", "Thesis", "Ours", "Verdict")
+        rows = [(claim.text, self._verdict(claim)) for claim in claims.CLAIMS]
+        return _table(rows, "Claim", "Verdict")
 
-    def _judged(self, claim: claims.Claim) -> tuple[str, str]:
-        if not set(claim.tables) <= set(self.tables):
-            return "", "not run"
-        sources = [self.evidence[notebook_with(key)] for key in claim.tables]
-        reasons = dict.fromkeys(reason for r in sources for reason in r.substitute.split(", ") if reason)
-        found = claim.finding(self.tables)
-        verdict = claims.verdict(found, ", ".join(reasons))
-        if any(map(self.is_earlier, sources)):
-            verdict += " (earlier run)"
-        return "" if reasons else found.value, verdict
+    def evidence_table(self) -> str:
+        rows = []
+        for claim in claims.CLAIMS:
+            theirs = claim.thesis()
+            rows.append(
+                (claim.text, "the thesis's own numbers" if theirs.outcome else "the thesis", theirs.value, "")
+            )
+            if not self._obstacle(claim):
+                findings = claim.findings(self._runs_of(claim)).items()
+                rows += [("", name or "ours", found.value, found.outcome) for name, found in findings]
+        return _table(rows, "Claim", "Reading", "Evidence", "Outcome")
+
+    def _verdict(self, claim: claims.Claim) -> str:
+        verdict = self._obstacle(claim) or claim.verdict(self._runs_of(claim))
+        sources = [self.evidence.get(notebook) for notebook in _sources(claim)]
+        return verdict + " (earlier run)" * (all(sources) and any(r and self.is_earlier(r) for r in sources))
+
+    def _obstacle(self, claim: claims.Claim) -> str:
+        """Why the folder cannot judge the claim; empty if it can."""
+        if not set(_sources(claim)) <= set(self.evidence):
+            return "not run"
+        substitutes = [self.evidence[notebook].substitute.split(", ") for notebook in _sources(claim)]
+        if reasons := dict.fromkeys(reason for some in substitutes for reason in some if reason):
+            return f"{claims.NOT_COMPARABLE} ({', '.join(reasons)})"
+        if without_runs := [notebook for notebook in _sources(claim) if notebook not in self.runs]:
+            return f"not judged: the folder holds no single runs of {', '.join(without_runs)}"
+        return ""
+
+    def _runs_of(self, claim: claims.Claim) -> pd.DataFrame:
+        return pd.concat([self.runs[notebook] for notebook in _sources(claim)], ignore_index=True)
 
     def results(self) -> str:
         parts = []
@@ -94,25 +134,37 @@ class _Report:
             for record in found:
                 remarks = [record.substitute, f"earlier run of {_about(record)}" * self.is_earlier(record)]
                 remark = "; ".join(filter(None, remarks))
-                parts += [f"### {title} ({remark})" if remark else f"### {title}", *_in_order(record)]
-        return "\n\n".join(parts)
+                parts += [f"### {title} ({remark})" if remark else f"### {title}"]
+                parts += ["\n".join(f"- {finding}" for finding in record.findings), *_in_order(record)]
+        return "\n\n".join(filter(None, parts))
 
     def budgets(self) -> str:
-        numbered = [table.assign(key=key) for key, table in self.tables.items() if key[0].isdigit()]
-        if not numbered:
+        numbered = [runs[runs.table.str.match(r"\d")] for runs in self.runs.values()]
+        if not any(map(len, numbered)):
             return "No comparison has run."
-        runs = pd.concat(numbered).groupby(["method", "budget", "runs"]).key.unique()
-        rows = [
-            (METHOD_NAMES[method], budget, n, ", ".join(keys)) for (method, budget, n), keys in runs.items()
-        ]
+        counts = pd.concat(numbered).groupby(["method", "budget", "table", "instance"]).size().rename("n")
+        where = counts.reset_index().groupby(["method", "budget", "n"]).table.unique()
+        rows = [(name_of(method), budget, n, ", ".join(keys)) for (method, budget, n), keys in where.items()]
         return _table(rows, "Method", "Budget", "Runs", "Tables")
+
+    def checksums(self) -> str:
+        inputs = {name: digest for record in self.evidence.values() for name, digest in record.inputs.items()}
+        files = pd.read_csv(REGISTRY, sep="\t")
+        used = files[files.file.str.partition("-")[0].isin(inputs)]
+        models = ", ".join(f"{tables.plain(name)} `{digest}`" for name, digest in inputs.items())
+        sums = _table(used[["file", "sha256"]].to_numpy().tolist(), "File", "SHA-256")
+        return f"{models or 'None was recorded'}.\n\n{sums}"
 
     def origins(self) -> str:
         every = [record for found in self.records.values() for record in found]
         machines = {machine: n for n, machine in enumerate(dict.fromkeys(r.machine for r in every), 1)}
-        rows = [(r.notebook, r.data, _date(r), machines[r.machine]) for r in every]
+        rows = [(r.notebook, r.data, _date(r), r.code, machines[r.machine]) for r in every]
         listed = "\n".join(f"{n}. {tables.plain(machine)}" for machine, n in machines.items())
-        return f"{_table(rows, 'Notebook', 'Data', 'Run on', 'Machine')}\n\n{listed}"
+        return f"{_table(rows, 'Notebook', 'Data', 'Run on', 'Code', 'Machine')}\n\n{listed}"
+
+
+def _sources(claim: claims.Claim) -> list[str]:
+    return list(dict.fromkeys(map(notebook_with, claim.tables)))
 
 
 def _table(rows: list, *header: str) -> str:
@@ -121,9 +173,9 @@ def _table(rows: list, *header: str) -> str:
 
 def _in_order(record: Record) -> list[str]:
     """The thesis's tables, its figures, then the extras."""
-    names = sorted(
-        record.sections, key=lambda name: (not name.startswith("table"), name.startswith("extra"), name)
-    )
+    numbered = [name for name in record.sections if not name.startswith("extra")]
+    names = sorted(numbered, key=lambda name: (not name.startswith("table"), name))
+    names += [name for name in record.sections if name not in numbered]
     return [record.sections[name] for name in names]
 
 

@@ -1,73 +1,93 @@
-"""Sentences computed from a comparison's table, so that the prose cannot disagree with the numbers."""
+"""Sentences computed from the runs, so that the prose cannot disagree with the numbers."""
+
+from collections.abc import Iterable
 
 import pandas as pd
 
 from sgga_core.lab import tables
-from sgga_core.lab.style import METHOD_NAMES
-from sgga_suite.thesis.claims import below, percent_above
+from sgga_suite.thesis.contenders import CONTROLS, name_of
+from sgga_suite.thesis.evidence import percent_above
 
 
-def standing(table: pd.DataFrame) -> str:
-    """Who has the lowest energy on one instance, and where SGGA stands."""
-    rows = table.set_index("method")
-    lowest = rows.energy.min()
-    winners = [method for method, energy in rows.energy.items() if not below(lowest, energy)]
-    text = f"The lowest energy, {tables.energy(lowest)}, is reached by {_listed(winners)}."
-    if "sgga" not in winners:
-        ahead = [
-            name for name, energy in rows.energy.sort_values().items() if below(energy, rows.energy.sgga)
-        ]
-        text += f" SGGA is {percent_above(rows.energy.sgga, lowest):.3f}% above it, behind {_listed(ahead)}."
-    if "gap_percent" in rows and rows.gap_percent.notna().any():
-        text += f" The bound says that no labeling is below {tables.energy(rows.lower_bound.max())}."
-    return text
+def listed(words: Iterable[str]) -> str:
+    *first, last = words
+    return f"{', '.join(first)} and {last}" if first else last
 
 
-def graduation(table: pd.DataFrame) -> str:
-    """SGGA against its two controls on one instance."""
-    energy = table.set_index("method").energy
+def called(method: str) -> str:
+    """A method's name inside a sentence."""
+    name = name_of(method).replace(", ρ", " at ρ").replace(", product split", " under the product split")
+    return name[0].lower() + name[1:] if name[1:2].islower() else name
+
+
+def relative(runs: pd.DataFrame, a: str, b: str, column: str = "energy") -> str:
+    """Where method a ends, seen from b: "is 1.2 ± 0.1% above", to be followed by b's name."""
+    found = percent_above(runs, a, b, column)
+    if not found.sign:
+        return f"cannot be told ({found.text()}) from" if found.error else "ties with"
+    return f"is {found.text()[1:]} {'above' if found.sign > 0 else 'below'}"
+
+
+def standing(runs: pd.DataFrame, column: str = "energy") -> str:
+    """Who is below SGGA on one instance, level with it, or too close to tell."""
+    others = runs[runs.method != "sgga"].groupby("method")[column].mean().sort_values().index
+    groups: dict[str, list[str]] = {"below SGGA": [], "tied with SGGA": [], "too close to SGGA to tell": []}
+    for method in others:
+        found = percent_above(runs, method, "sgga", column)
+        if found.sign < 0:
+            groups["below SGGA"].append(f"{called(method)} ({found.text()})")
+        elif not found.sign:
+            groups["too close to SGGA to tell" if found.error else "tied with SGGA"].append(called(method))
+    parts = [
+        f"{listed(names)} {'are' if names[1:] else 'is'} {where}" for where, names in groups.items() if names
+    ]
+    return "; ".join(parts) or "every other method is above SGGA"
+
+
+def overview(runs: pd.DataFrame) -> str:
+    """SGGA's place on one instance: at the end, at equal time, and beside the controls."""
+    seconds = tables.seconds(runs.seconds[runs.method == "sgga"].mean())
+    controls = listed(f"{called(method)} {relative(runs, method, 'sgga')} it" for method in CONTROLS)
     return (
-        f"Without the graduation, block ICM ends {_relative(energy.block_icm, energy.sgga)} SGGA, "
-        f"and ρ = 0 ends {_relative(energy.sgga_rho0, energy.sgga)} it."
+        f"At each method's own end, {standing(runs)}. In SGGA's {seconds} s, "
+        f"{standing(runs, 'energy_equal_time')}. Beside SGGA's energy, {controls}."
     )
 
 
-def accuracy(table: pd.DataFrame, column: str, name: str) -> str:
-    rows = table.set_index("method")
-    error, best = rows[column], rows.energy.idxmin()
-    text = f"The lowest {name} is {error.min():.2f}, by {_listed([error.idxmin()])}."
-    if error[best] > error.min():
-        text += f" The best minimum has {error[best]:.2f}: a lower energy need not look better."
+def accuracy(runs: pd.DataFrame, column: str, name: str) -> str:
+    means = runs.groupby("method")[[column, "energy"]].mean()
+    error, best = means[column], means.energy.idxmin()
+    closest = listed(map(called, error.index[error.round(2) == round(error.min(), 2)]))
+    text = f"The lowest mean {name} is {error.min():.2f}, by {closest}; SGGA's is {error.sgga:.2f}."
+    if round(error[best], 2) > round(error.min(), 2):
+        text += f" The lowest energy comes with {error[best]:.2f}: a lower energy need not look better."
     return text
+
+
+def annealing(runs: pd.DataFrame, slow: str = "annealing") -> str:
+    seconds = runs.groupby("method").seconds.mean()
+    return " ".join(
+        f"In {seconds[method] / seconds.sgga:.1f} times SGGA's time, annealing "
+        f"{relative(runs, method, 'sgga')} it."
+        for method in ("annealing_fast", slow)
+    )
 
 
 def against_thesis(table: pd.DataFrame) -> str:
     if "thesis_energy" not in table:
         return "This is not the thesis's instance, so its numbers are not shown."
-    rows = table.dropna(subset="thesis_energy")
     parts = [
-        f"{METHOD_NAMES[row.method]} {round(percent_above(row.energy, row.thesis_energy), 1) + 0:+.1f}%"
-        for row in rows.itertuples()
+        f"{called(row.method)} {round(100 * (row.energy / row.thesis_energy - 1), 1) + 0:+.1f}%"
+        for row in table.dropna(subset="thesis_energy").itertuples()
     ]
     return f"Our energies relative to the thesis's: {', '.join(parts)}."
 
 
-def stuck_at_start(table: pd.DataFrame) -> str:
-    """Which methods returned the starting labeling, since nothing that they found was lower."""
-    stuck = table[table.energy_low >= table.start_energy].method.value_counts()
-    if stuck.empty:
-        return "Every method improved on the start, on every image."
-    total = table.instance.nunique()
-    counts = ", ".join(f"{METHOD_NAMES[method]} on {n} of {total} images" for method, n in stuck.items())
-    return f"A method that never gets below the start is shown with the start: {counts}."
-
-
-def _relative(a: float, b: float) -> str:
-    if below(a, b) or below(b, a):
-        return f"{abs(percent_above(a, b)):.3f}% {'below' if a < b else 'above'}"
-    return "level with"
-
-
-def _listed(methods: list[str]) -> str:
-    *first, last = (METHOD_NAMES[method].replace(", ρ", " at ρ") for method in methods)
-    return f"{', '.join(first)} and {last}" if first else last
+def above_the_start(runs: pd.DataFrame) -> str:
+    """Which methods found nothing as low as the labeling that they were given."""
+    worse = runs[runs.energy > runs.start_energy].groupby("method").instance.nunique()
+    if worse.empty:
+        return "No method ends above the start."
+    total = runs.instance.nunique()
+    counts = listed(f"{called(method)} on {count} of {total} images" for method, count in worse.items())
+    return f"Methods are shown by their own labelings, even where these are all above the start: {counts}."

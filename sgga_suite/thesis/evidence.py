@@ -1,0 +1,117 @@
+"""Differences between methods with their 95% intervals, and what a set of them says about a claim.
+
+`runs` is always a frame with a row for each run. The thesis's own tables are read as one run a method.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+from scipy import stats
+
+REPRODUCED, REFUTED, INCONCLUSIVE = "reproduced", "not reproduced", "inconclusive"
+RISK = 0.05  # that an interval misses the true difference
+TIE = 1e-9  # relative; equal energies can differ by the order of summation
+
+
+class Difference(NamedTuple):
+    mean: float
+    error: float = 0.0  # the standard error of the mean
+    freedom: float = math.inf  # Student's degrees of freedom
+
+    def reach(self, risk: float = RISK) -> float:
+        """Half the width of the interval."""
+        return float(stats.t.ppf(1 - risk / 2, self.freedom)) * self.error if self.error else 0.0
+
+    def percent_of(self, whole: float) -> "Difference":
+        factor = 100 / (abs(whole) or 1)
+        return Difference(self.mean * factor, self.error * factor, self.freedom)
+
+    @property
+    def sign(self) -> int:
+        """0 unless the interval excludes zero."""
+        return int(self.mean > self.reach()) - int(self.mean < -self.reach())
+
+    def text(self, unit: str = "%") -> str:
+        if not self.mean and not self.error:
+            return "a tie"
+        size = self.reach() or abs(self.mean) / 10
+        decimals = min(6, max(1, 1 - math.floor(math.log10(size)))) if math.isfinite(size) else 0
+        interval = f" ± {self.reach():.{decimals}f}" if self.error else ""
+        return f"{self.mean:+.{decimals}f}{interval}{unit}"
+
+
+def difference(runs: pd.DataFrame, a: str, b: str, column: str = "energy", factor: float = 1) -> Difference:
+    """The mean of method a, less `factor` times that of b.
+
+    On one problem the interval is Welch's, over the seeds. Over several images or noise draws it comes from
+    the difference on each, since the noise moves all energies together, and further than the seeds do.
+    """
+    runs = runs[runs.method.isin([a, b])].dropna(subset=column)
+    problems = [runs.instance, runs.draw.fillna(0)] if "draw" in runs else [runs.instance]
+    means = runs.groupby([*problems, runs.method])[column].mean().unstack().dropna()
+    if len(means) > 1:
+        samples = [means[a] - factor * means[b]]
+    else:
+        samples = [runs[column][runs.method == a], -factor * runs[column][runs.method == b]]
+    return estimate(samples, TIE * runs[column].abs().max())
+
+
+def estimate(samples: Sequence[pd.Series], rounding: float = 0) -> Difference:
+    """The sum of the means of independent samples. A single value is taken to be exact."""
+    mean = float(sum(sample.mean() for sample in samples))
+    varied = [sample for sample in samples if sample.max() - sample.min() > rounding]
+    mean = mean if abs(mean) > rounding else 0.0
+    if not (variance := sum(sample.sem() ** 2 for sample in varied)):
+        return Difference(mean)
+    freedom = variance**2 / sum(sample.sem() ** 4 / (len(sample) - 1) for sample in varied)
+    return Difference(mean, math.sqrt(variance), float(freedom))
+
+
+def percent_above(runs: pd.DataFrame, a: str, b: str, column: str = "energy") -> Difference:
+    return difference(runs, a, b, column).percent_of(runs[column][runs.method == b].mean())
+
+
+class Condition(NamedTuple):
+    """Part of a claim: the true difference lies strictly between `low` and `high`."""
+
+    what: str
+    found: Difference
+    unit: str = "%"  # empty if `what` has said the number
+    low: float = 0.0
+    high: float = math.inf
+
+    @property
+    def slack(self) -> float:
+        return min(self.found.mean - self.low, self.high - self.found.mean)
+
+    def outcome(self, among: int = 1) -> str:
+        """One failure refutes a claim, so among many, chance would do it: Bonferroni's wider interval."""
+        if self.slack > self.found.reach():
+            return REPRODUCED
+        return REFUTED if -self.slack >= self.found.reach(RISK / among) else INCONCLUSIVE
+
+
+class Finding(NamedTuple):
+    outcome: str
+    value: str
+
+
+def weigh(conditions: Sequence[Condition]) -> Finding:
+    """All must hold. The words give the count, and the condition that is furthest from holding."""
+    outcomes = [condition.outcome(len(conditions)) for condition in conditions]
+    outcome = next(o for o in (REFUTED, INCONCLUSIVE, REPRODUCED) if o in outcomes)
+    worst = min((c for c, o in zip(conditions, outcomes, strict=True) if o == outcome), key=lambda c: c.slack)
+    value = f"{worst.what}: {worst.found.text(worst.unit)}" if worst.unit else worst.what
+    if len(conditions) == 1:
+        return Finding(outcome, value)
+    ties = sum(o == REFUTED and c.found[:2] == (0, 0) for c, o in zip(conditions, outcomes, strict=True))
+    counts = {
+        "hold": outcomes.count(REPRODUCED),
+        "fail": outcomes.count(REFUTED) - ties,
+        "tie": ties,
+        "stay open": outcomes.count(INCONCLUSIVE),
+    }
+    tally = ", ".join(f"{word}: {count}" for word, count in counts.items() if count)
+    return Finding(outcome, f"{len(conditions)} comparisons ({tally}). Weakest is {value}")

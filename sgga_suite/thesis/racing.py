@@ -1,0 +1,83 @@
+"""Run contenders through `lab.compare`, and add to each run what the thesis's tables need."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sgga_core.datasets import Dataset
+from sgga_core.driver.results import Result
+from sgga_core.lab import store
+from sgga_core.lab.comparing import Method, compare
+from sgga_core.lab.comparison import Comparison
+from sgga_core.lab.fingerprint import fingerprint
+from sgga_core.lab.output import Output
+from sgga_core.lab.runs import lowest_by
+from sgga_core.model.mrf import MRF
+from sgga_suite.thesis.contenders import Contender
+from sgga_suite.thesis.line_check import best_line_gain
+
+# These set SGGA's time, or have a schedule sized to it that must not be left unfinished.
+_NEVER_CUT = ("sgga", "sgga_product", "annealing_fast")
+
+
+class Race(NamedTuple):
+    comparison: Comparison
+    runs: pd.DataFrame
+
+
+def race(
+    out: Output,
+    instances: Sequence[Dataset],
+    contenders: Sequence[Contender],
+    *,
+    product: Sequence[Dataset] = (),
+    check_lines: int = 0,
+) -> Race:
+    """product: the same instances under the product split, for the contenders named after it.
+    check_lines: for so many of SGGA's seeds, also find the most that one row or column could still gain.
+    """
+    results: dict[tuple[str, str], dict[int, Result]] = {}
+    for twins, models in ((False, instances), (True, product)):
+        field = [c for c in contenders if c.name.endswith("_product") == twins]
+        if field:
+            methods = {c.name: Method(c.solver, seeds=c.seeds, **c.options) for c in field}
+            results |= compare(models, methods, store=out).results
+    ordered = {(data.name, c.name): results[data.name, c.name] for data in instances for c in contenders}
+    comparison = Comparison({data.name: data for data in instances}, ordered)
+    facts = pd.DataFrame([{"method": c.name, **c.columns, "budget": c.budget} for c in contenders])
+    runs = comparison.runs().merge(facts, on="method", how="left")
+    if "sgga" in set(runs.method):
+        runs["energy_equal_time"] = _at_sggas_time(comparison, runs)
+    if check_lines:
+        checked = runs[runs.method == "sgga"].groupby("instance").head(check_lines)
+        ends = [
+            (comparison.datasets[run.instance].mrf, ordered[run.instance, "sgga"][run.seed].labels)
+            for run in checked.itertuples()
+        ]
+        runs.loc[checked.index, "line_gain"] = [answer["gain"] for answer in kept(out, _line_gain, ends)]
+    return Race(comparison, runs)
+
+
+def kept(out: Output, function: Callable[..., Any], arguments: Sequence[tuple]) -> list[store.Answer]:
+    """`function`, which returns a dict of arrays, on each tuple: in parallel, and kept like the runs."""
+    jobs = [store.Job(partial(function, *each), fingerprint(function, each)) for each in arguments]
+    return store.run_all(jobs, out.folder)
+
+
+def _line_gain(mrf: MRF, labels: np.ndarray) -> dict[str, float]:
+    return {"gain": best_line_gain(mrf, labels)}
+
+
+def _at_sggas_time(comparison: Comparison, runs: pd.DataFrame) -> list[float]:
+    """A method that has no labeling by then is given its first."""
+    allowed = runs[runs.method == "sgga"].groupby("instance").seconds.mean()
+    return [
+        result.energy
+        if method in _NEVER_CUT
+        else float(lowest_by(result, max(allowed[instance], result.trace.seconds[1])))
+        for (instance, method), results in comparison.results.items()
+        for result in results.values()
+    ]

@@ -1,0 +1,83 @@
+"""The thesis's tables from the runs: in numbers for a CSV, and as text for a reader."""
+
+import numpy as np
+import pandas as pd
+
+from sgga_core.lab import tables
+from sgga_core.lab.comparison import half_width, summary
+from sgga_suite.thesis.contenders import name_of
+from sgga_suite.thesis.evidence import difference, percent_above
+
+_COLUMNS: tables.Columns = {
+    **{name: tables.COLUMNS[name] for name in ("instance", "method", "energy", "energy_ci")},
+    "against_sgga": ("Above SGGA, %", str),
+    "equal_time": ("At equal time, %", str),
+    **{name: tables.COLUMNS[name] for name in ("gap_percent", "error_percent", "rms_error", "seconds")},
+    "thesis_energy": ("Thesis: energy", tables.energy),
+    "thesis_seconds": ("Thesis: s", tables.seconds),
+}
+
+
+def summarised(runs: pd.DataFrame, *settings: str) -> pd.DataFrame:
+    """A row for each instance and method, with its distance from SGGA if that ran. `settings` are kept."""
+    drawn = "draw" in runs and runs.draw.nunique() > 1
+    if drawn:  # each draw has a bound of its own
+        runs = runs.drop(columns="lower_bound", errors="ignore")
+    table = summary(runs, ("instance", "method", *settings, "budget"))
+    instances = dict(list(runs.groupby("instance")))
+    if drawn:  # seeds that share a draw are not independent
+        means = runs.groupby(["instance", "method", "draw"]).energy.mean().groupby(["instance", "method"])
+        table["energy_ci"] = table.join(means.agg(half_width).rename("ci"), on=["instance", "method"]).ci
+    if "energy_equal_time" in runs:
+        for name, column in {"above_sgga": "energy", "above_sgga_equal_time": "energy_equal_time"}.items():
+            found = [
+                percent_above(instances[row.instance], row.method, "sgga", column)
+                for row in table.itertuples()
+            ]
+            others = table.method != "sgga"
+            table[f"{name}_percent"] = pd.Series([each.mean for each in found]).where(others)
+            table[f"{name}_ci"] = pd.Series([each.reach() for each in found]).where(others)
+    return table.assign(budget=table.pop("budget"))
+
+
+def by_method(table: pd.DataFrame, without: tuple[str, ...] = ()) -> pd.DataFrame:
+    """Text: a row for each method, the lowest energy of each instance first."""
+    table = table.assign(
+        against_sgga=_intervals(table, "above_sgga"), equal_time=_intervals(table, "above_sgga_equal_time")
+    )
+    return tables.by_method(table.drop(columns=list(without), errors="ignore"), _COLUMNS)
+
+
+def by_instance(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """Text: a row for each image, with SGGA's energy in millions and the others' excess; then their means."""
+    cells = table.assign(text=_intervals(table, "above_sgga"))
+    own = cells.method == "sgga"
+    cells.loc[own, "text"] = [
+        f"{r.energy / 1e6:.4f} ± {r.energy_ci / 1e6:.4f}" for r in cells[own].itertuples()
+    ]
+    text = cells.pivot_table("text", "instance", "method", aggfunc="first", sort=False)
+    text.index = text.index.str.replace("_", " ")
+    means = table.groupby("method").mean(numeric_only=True)
+    text.loc["Mean, %"] = means.above_sgga_percent.map("{:+.2f}".format, na_action="ignore")
+    text.loc["At equal time, %"] = means.above_sgga_equal_time_percent.map(
+        "{:+.2f}".format, na_action="ignore"
+    )
+    text.loc["Wrong, %"] = means.error_percent.map("{:.3f}".format)
+    text.loc["Wrong, less SGGA's"] = {
+        method: difference(runs, method, "sgga", "error_percent").text("")
+        for method in text
+        if method != "sgga"
+    }
+    text.loc["Seconds"] = means.seconds.map(tables.seconds)
+    text = text.fillna("").replace(" ± nan", "", regex=True)
+    return text.rename(columns=name_of).rename_axis("Image").reset_index()
+
+
+def _intervals(table: pd.DataFrame, name: str) -> list[str | None]:
+    def text(mean: float, reach: float) -> str:
+        decimals = 1 if abs(mean) >= 10 else 2 if abs(mean) >= 0.1 else 4
+        interval = f" ± {reach:.{decimals}f}" if reach else ""
+        return f"{mean:+.{decimals}f}{interval}" if mean or reach else "tie"
+
+    pairs = zip(table[f"{name}_percent"], table[f"{name}_ci"], strict=True)
+    return [None if np.isnan(mean) else text(mean, reach) for mean, reach in pairs]

@@ -5,6 +5,7 @@ from sgga_core.driver.results import Result, State, Trace
 from sgga_core.driver.step import Step
 from sgga_core.formats import load, save
 from sgga_core.formats.pictures import read_image
+from sgga_core.inference import Marginals, marginals
 from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts, truncated_linear, truncated_quadratic
@@ -14,6 +15,7 @@ from sgga_core.solving import iterate, solve
 __version__ = "0.2.0"
 __all__ = [
     "MRF",
+    "Marginals",
     "Result",
     "State",
     "Step",
@@ -22,6 +24,7 @@ __all__ = [
     "datasets",
     "fuse",
     "iterate",
+    "marginals",
     "max_flow",
     "load",
     "potts",

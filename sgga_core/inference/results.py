@@ -1,0 +1,48 @@
+"""What `marginals` returns, and when its methods stop."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from sgga_core.driver.context import Context
+from sgga_core.model.mrf import MRF
+
+NO_LABELING = "the model has no labeling of finite energy, so it has no probabilities"
+
+
+@dataclass(frozen=True, eq=False)
+class Marginals:
+    method: str
+    flat: np.ndarray = field(repr=False)  # the nodes' probabilities back to back, like `mrf.costs`
+    probabilities_are: Literal["exact", "estimate"]
+    log_z: float
+    log_z_is: Literal["exact", "lower bound", "estimate"]
+    stopped: str  # "converged", "iterations", "time_limit" or "interrupted"
+    iterations: int
+    mrf: MRF = field(repr=False)
+
+    @property
+    def converged(self) -> bool:
+        return self.stopped == "converged"
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        """(*shape, max_labels), with 0 for the labels that a node lacks."""
+        mrf = self.mrf
+        if len(self.flat) == mrf.n_nodes * mrf.max_labels:
+            return self.flat.reshape(*mrf.shape, -1)
+        padded = np.zeros((mrf.n_nodes, mrf.max_labels))
+        padded[np.arange(mrf.max_labels) < mrf.n_labels[:, None]] = self.flat
+        return padded.reshape(*mrf.shape, -1)
+
+
+def iteration_limit(run: Context, default: int) -> float:
+    """A method's own limit holds only if the user set none, of iterations or of time."""
+    return run.iterations if run.timed or run.iterations < np.inf else default
+
+
+def reason_to_stop(run: Context, converged: bool, done: int, limit: float) -> str:
+    """As in `Marginals.stopped`, or "" to go on."""
+    return "converged" if converged else run.reason_to_stop or ("iterations" if done >= limit else "")

@@ -1,0 +1,79 @@
+"""Min-sum belief propagation against plain code."""
+
+import naive
+import numpy as np
+import pytest
+
+import sgga_core as sg
+from sgga_core.layouts.label_rows import LabelRows
+from sgga_core.layouts.propagation import Propagation
+
+pytestmark = pytest.mark.kernels
+TABLES = {
+    "potts": sg.potts,
+    "repelling": lambda n: sg.potts(n, -1),
+    "band": lambda n: sg.truncated_quadratic(n, weight=0.1, truncation=9),
+    "dense": lambda n: np.random.default_rng(n).random((n, n)),
+}
+
+
+def plain_beliefs(mrf, by_axis, damping, iterations):
+    tables = {(p, q): mrf.edge_table(e) for e, (p, q) in enumerate(mrf.edges)}
+    tables |= {(q, p): table.T for (p, q), table in tables.items()}
+    messages = {link: np.zeros(mrf.max_labels) for link in tables}
+
+    def belief(p):
+        return mrf.unary[p] + sum(message for (_, to), message in messages.items() if to == p)
+
+    def turn(link):
+        steps = np.subtract(*(np.unravel_index(end, mrf.shape) for end in link))
+        return -np.flatnonzero(steps)[0] * by_axis, link[0] < link[1], link[0] * np.sign(link[1] - link[0])
+
+    for p, q in sorted(tables, key=turn) * iterations:
+        fresh = ((belief(p) - messages[q, p])[:, None] + tables[p, q]).min(axis=0)
+        messages[p, q] = damping * messages[p, q] + (1 - damping) * (fresh - fresh.min())
+    return np.array([belief(p) for p in range(mrf.n_nodes)])
+
+
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(("by_axis", "damping"), [(False, 0.0), (True, 0.0), (True, 0.6)])
+@pytest.mark.parametrize(("shape", "connectivity"), [((3, 4, 3), 8), ((3, 3, 40), 4), ((2, 2, 3, 17), 6)])
+def test_beliefs_are_those_of_plain_code(name, by_axis, damping, shape, connectivity):
+    rng = np.random.default_rng(0)
+    mrf = sg.MRF.grid(4 * rng.random(shape), TABLES[name](shape[-1]), connectivity=connectivity)
+    mrf = mrf.with_costs(mrf.costs, rng.choice([-0.5, 0, 1, 2], mrf.n_edges), mrf.tables.values)
+    messages, expected = Propagation(LabelRows(mrf), by_axis=by_axis), plain_beliefs(mrf, by_axis, damping, 3)
+    for _ in range(3):
+        messages.iterate(damping, 0.0)
+    odds = np.exp(-expected)
+    np.testing.assert_allclose(messages.probabilities(), (odds / odds.sum(axis=1, keepdims=True)).ravel())
+    assert messages.read_labels()[1].tolist() == expected.argmin(axis=1).tolist()
+
+
+def test_ties_on_a_tree_are_broken_together():
+    chain = sg.MRF(np.zeros((50, 2)), np.c_[np.arange(49), np.arange(1, 50)], np.eye(2))
+    result = sg.solve(chain, "bp")
+    assert (result.energy, result.iterations) == (0, 1)
+
+
+def test_the_default_finds_the_damping_that_a_blur_needs():
+    mrf = sg.datasets.blurred("white_rook", size=32).mrf
+    undamped, damped, default = (sg.solve(mrf, "bp", damping=damping) for damping in (0, 0.9, None))
+    assert default.energy <= damped.energy < 0.8 * undamped.energy
+
+
+def test_the_default_on_a_grid_is_at_least_as_good_as_either_plain_schedule():
+    mrf = sg.datasets.load("ring").mrf
+    energies = [
+        sg.solve(mrf, "bp", iterations=3, schedule=s).energy for s in (None, "rows_and_columns", "sequential")
+    ]
+    assert energies[0] == energies[1] == pytest.approx(484.590667)
+    assert energies[2] > energies[1] + 1
+
+
+@pytest.mark.parametrize(
+    "bad", [{"damping": 1}, {"damping": -1}, {"schedule": "rows"}, {"schedule": "rows_and_columns"}]
+)
+def test_bad_options_are_named(bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        sg.solve(naive.random_model(1), "bp", **bad)

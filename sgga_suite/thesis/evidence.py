@@ -7,8 +7,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import stdtrit
 
 REPRODUCED, REFUTED, INCONCLUSIVE = "reproduced", "not reproduced", "inconclusive"
 RISK = 0.05  # that an interval misses the true difference
@@ -22,7 +23,7 @@ class Difference(NamedTuple):
 
     def reach(self, risk: float = RISK) -> float:
         """Half the width of the interval."""
-        return float(stats.t.ppf(1 - risk / 2, self.freedom)) * self.error if self.error else 0.0
+        return float(stdtrit(self.freedom, 1 - risk / 2)) * self.error if self.error else 0.0
 
     def percent_of(self, whole: float) -> "Difference":
         factor = 100 / (abs(whole) or 1)
@@ -48,29 +49,30 @@ def difference(runs: pd.DataFrame, a: str, b: str, column: str = "energy", facto
     On one problem the interval is Welch's, over the seeds. Over several images or noise draws it comes from
     the difference on each, since the noise moves all energies together, and further than the seeds do.
     """
-    runs = runs[runs.method.isin([a, b])].dropna(subset=column)
-    problems = [runs.instance, runs.draw.fillna(0)] if "draw" in runs else [runs.instance]
-    means = runs.groupby([*problems, runs.method])[column].mean().unstack().dropna()
-    if len(means) > 1:
-        samples = [means[a] - factor * means[b]]
-    else:
-        samples = [runs[column][runs.method == a], -factor * runs[column][runs.method == b]]
-    return estimate(samples, TIE * runs[column].abs().max())
+    values, methods = runs[column].to_numpy(float), runs.method.to_numpy()
+    draws = runs.draw.fillna(0) if "draw" in runs else [0] * len(runs)
+    problems: dict[tuple, dict[str, list[float]]] = {}
+    for *problem, method, value in zip(runs.instance.tolist(), draws, methods, values, strict=True):
+        if method in (a, b) and not math.isnan(value):
+            problems.setdefault(tuple(problem), {a: [], b: []})[method].append(value)
+    pairs = [(np.array(on[a]), -factor * np.array(on[b])) for on in problems.values() if on[a] and on[b]]
+    paired = np.array([first.mean() + second.mean() for first, second in pairs])
+    return estimate([paired] if len(pairs) > 1 else pairs[0], TIE * np.abs(pairs[0][0]).max())
 
 
-def estimate(samples: Sequence[pd.Series], rounding: float = 0) -> Difference:
+def estimate(samples: Sequence[np.ndarray], rounding: float = 0) -> Difference:
     """The sum of the means of independent samples. A single value is taken to be exact."""
     mean = float(sum(sample.mean() for sample in samples))
-    varied = [sample for sample in samples if sample.max() - sample.min() > rounding]
     mean = mean if abs(mean) > rounding else 0.0
-    if not (variance := sum(sample.sem() ** 2 for sample in varied)):
+    varied = [(s.var(ddof=1) / len(s), len(s) - 1) for s in samples if np.ptp(s) > rounding]
+    if not (variance := sum(part for part, _ in varied)):
         return Difference(mean)
-    freedom = variance**2 / sum(sample.sem() ** 4 / (len(sample) - 1) for sample in varied)
+    freedom = variance**2 / sum(part**2 / degrees for part, degrees in varied)  # Welch and Satterthwaite
     return Difference(mean, math.sqrt(variance), float(freedom))
 
 
 def percent_above(runs: pd.DataFrame, a: str, b: str, column: str = "energy") -> Difference:
-    return difference(runs, a, b, column).percent_of(runs[column][runs.method == b].mean())
+    return difference(runs, a, b, column).percent_of(runs[column][runs.method.to_numpy() == b].mean())
 
 
 class Condition(NamedTuple):

@@ -106,7 +106,7 @@ def trees_are_worse(runs: pd.DataFrame) -> list[Condition]:
 
 
 def half_cover(trees: pd.DataFrame) -> list[Condition]:
-    cover = estimate([trees.cover_percent, pd.Series([-50.0])])
+    cover = estimate([trees.cover_percent.to_numpy() - 50])
     what = f"a tree covers {trees.cover_percent.mean():.1f}%; above half"
     return [Condition(what, cover, " points", low=-100, high=0)]
 

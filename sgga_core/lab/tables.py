@@ -69,7 +69,9 @@ def formatted(rows: pd.DataFrame, columns: Columns = COLUMNS) -> pd.DataFrame:
 def markdown(text: pd.DataFrame) -> str:
     """A table of text in Markdown, with its columns of numbers set to the right."""
     cells = text.astype(str)
-    numeric = [cells[column].str.fullmatch(r"[-+\d.,± ]*").all() and any(cells[column]) for column in cells]
+    numeric = [
+        cells[column].str.fullmatch(r"[-+\d.,± ]*|(a )?tie").all() and any(cells[column]) for column in cells
+    ]
     rows = [[plain(cell) for cell in row] for row in [cells.columns, *cells.to_numpy()]]
     rows.insert(1, ["--:" if right else ":--" for right in numeric])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)

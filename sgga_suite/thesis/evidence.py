@@ -35,12 +35,14 @@ class Difference(NamedTuple):
         return int(self.mean > self.reach()) - int(self.mean < -self.reach())
 
     def text(self, unit: str = "%") -> str:
-        if not self.mean and not self.error:
-            return "a tie"
-        size = self.reach() or abs(self.mean) / 10
-        decimals = min(6, max(1, 1 - math.floor(math.log10(size)))) if math.isfinite(size) else 0
-        interval = f" ± {self.reach():.{decimals}f}" if self.error else ""
-        return f"{self.mean:+.{decimals}f}{interval}{unit}"
+        return interval(self.mean, self.reach()) + unit if self.mean or self.error else "a tie"
+
+
+def interval(mean: float, reach: float) -> str:
+    """Rounded to two figures of the interval, or to three of an exact value."""
+    size = reach or abs(mean) / 10 or 1
+    decimals = min(6, max(1, 1 - math.floor(math.log10(size)))) if math.isfinite(size) else 0
+    return f"{mean:+.{decimals}f}" + f" ± {reach:.{decimals}f}" * bool(reach)
 
 
 def difference(runs: pd.DataFrame, a: str, b: str, column: str = "energy", factor: float = 1) -> Difference:
@@ -56,6 +58,8 @@ def difference(runs: pd.DataFrame, a: str, b: str, column: str = "energy", facto
         if method in (a, b) and not math.isnan(value):
             problems.setdefault(tuple(problem), {a: [], b: []})[method].append(value)
     pairs = [(np.array(on[a]), -factor * np.array(on[b])) for on in problems.values() if on[a] and on[b]]
+    if not pairs:
+        return Difference(math.nan)
     paired = np.array([first.mean() + second.mean() for first, second in pairs])
     return estimate([paired] if len(pairs) > 1 else pairs[0], TIE * np.abs(pairs[0][0]).max())
 

@@ -106,7 +106,8 @@ def _grid(rows: list[list[Panel]]) -> tuple[Figure, list[list[Axes]]]:
     pictures = [SIDE * min(1.5, max(image.shape[0] / image.shape[1] for _, image, _ in row)) for row in rows]
     titles = [GAP + LINE * max(title.count("\n") + 1 for title, _, _ in row) for row in rows]
     width, height = COLUMNS * (SIDE + GAP), math.fsum([*pictures, *titles])
-    figure, axes, bottom = plt.figure(figsize=(width, height), layout="none"), [], height
+    figure, axes, bottom = plt.figure(figsize=(width, height), layout="constrained"), [], height
+    figure.set_layout_engine("none")  # if it never had one, saving would give it the house style's
     for row, tall, above in zip(rows, pictures, titles, strict=True):
         bottom -= above + tall
         boxes = [

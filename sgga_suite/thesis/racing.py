@@ -21,6 +21,7 @@ from sgga_suite.thesis.line_check import best_line_gain
 
 # These set SGGA's time, or have a schedule sized to it that must not be left unfinished.
 _NEVER_CUT = ("sgga", "sgga_product", "annealing_fast")
+_STILL_HOT = ("annealing", "annealing_slow")  # at SGGA's time, where fast annealing stands for them
 
 
 class Race(NamedTuple):
@@ -74,10 +75,11 @@ def _line_gain(mrf: MRF, labels: np.ndarray) -> dict[str, float]:
 def _at_sggas_time(comparison: Comparison, runs: pd.DataFrame) -> list[float]:
     """A method that has no labeling by then is given its first."""
     allowed = runs[runs.method == "sgga"].groupby("instance").seconds.mean()
-    return [
-        result.energy
-        if method in _NEVER_CUT
-        else float(lowest_by(result, max(allowed[instance], result.trace.seconds[1])))
-        for (instance, method), results in comparison.results.items()
-        for result in results.values()
-    ]
+
+    def energy(instance: str, method: str, result: Result) -> float:
+        if method in _NEVER_CUT:
+            return result.energy
+        seconds = max(allowed[instance], result.trace.seconds[1])
+        return np.nan if method in _STILL_HOT else float(lowest_by(result, seconds))
+
+    return [energy(*key, result) for key, found in comparison.results.items() for result in found.values()]

@@ -150,7 +150,7 @@ def as_run(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def at_equal_time(runs: pd.DataFrame) -> pd.DataFrame:
-    return runs.assign(energy=runs.energy_equal_time)
+    return runs.assign(energy=runs.energy_equal_time).dropna(subset="energy")
 
 
 def with_fast_annealing(runs: pd.DataFrame) -> pd.DataFrame:

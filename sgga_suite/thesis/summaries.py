@@ -30,7 +30,7 @@ def relative(runs: pd.DataFrame, a: str, b: str, column: str = "energy") -> str:
 
 def standing(runs: pd.DataFrame, column: str = "energy") -> str:
     """Who is below SGGA on one instance, level with it, or too close to tell."""
-    others = runs[runs.method != "sgga"].groupby("method")[column].mean().sort_values().index
+    others = runs[runs.method != "sgga"].groupby("method")[column].mean().dropna().sort_values().index
     groups: dict[str, list[str]] = {"below SGGA": [], "tied with SGGA": [], "too close to SGGA to tell": []}
     for method in others:
         found = percent_above(runs, method, "sgga", column)
@@ -47,10 +47,11 @@ def standing(runs: pd.DataFrame, column: str = "energy") -> str:
 def overview(runs: pd.DataFrame) -> str:
     """SGGA's place on one instance: at the end, at equal time, and beside the controls."""
     seconds = tables.seconds(runs.seconds[runs.method == "sgga"].mean())
-    controls = listed(f"{called(method)} {relative(runs, method, 'sgga')} it" for method in CONTROLS)
+    at_end, on_time = standing(runs), standing(runs, "energy_equal_time")
+    controls = listed(f"{called(m)} ({percent_above(runs, m, 'sgga').text()})" for m in CONTROLS)
     return (
-        f"At each method's own end, {standing(runs)}. In SGGA's {seconds} s, "
-        f"{standing(runs, 'energy_equal_time')}. Beside SGGA's energy, {controls}."
+        f"At each method's own end, {at_end}. In SGGA's {seconds} s, "
+        f"{'the same holds' if on_time == at_end else on_time}. The controls are {controls}."
     )
 
 
@@ -66,11 +67,11 @@ def accuracy(runs: pd.DataFrame, column: str, name: str) -> str:
 
 def annealing(runs: pd.DataFrame, slow: str = "annealing") -> str:
     seconds = runs.groupby("method").seconds.mean()
-    return " ".join(
-        f"In {seconds[method] / seconds.sgga:.1f} times SGGA's time, annealing "
-        f"{relative(runs, method, 'sgga')} it."
+    parts = [
+        f"{relative(runs, method, 'sgga')} SGGA in {seconds[method] / seconds.sgga:.1f} times its time"
         for method in ("annealing_fast", slow)
-    )
+    ]
+    return f"Annealing {', and '.join(parts)}."
 
 
 def against_thesis(table: pd.DataFrame) -> str:

@@ -6,7 +6,7 @@ import pandas as pd
 from sgga_core.lab import tables
 from sgga_core.lab.comparison import half_width, summary
 from sgga_suite.thesis.contenders import name_of
-from sgga_suite.thesis.evidence import difference, percent_above
+from sgga_suite.thesis.evidence import difference, interval, percent_above
 
 _COLUMNS: tables.Columns = {
     **{name: tables.COLUMNS[name] for name in ("instance", "method", "energy", "energy_ci")},
@@ -74,10 +74,5 @@ def by_instance(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _intervals(table: pd.DataFrame, name: str) -> list[str | None]:
-    def text(mean: float, reach: float) -> str:
-        decimals = 1 if abs(mean) >= 10 else 2 if abs(mean) >= 0.1 else 4
-        interval = f" ± {reach:.{decimals}f}" if reach else ""
-        return f"{mean:+.{decimals}f}{interval}" if mean or reach else "tie"
-
     pairs = zip(table[f"{name}_percent"], table[f"{name}_ci"], strict=True)
-    return [None if np.isnan(mean) else text(mean, reach) for mean, reach in pairs]
+    return [None if np.isnan(mean) else interval(mean, ci) if mean or ci else "tie" for mean, ci in pairs]

@@ -11,9 +11,9 @@ from typing import Any
 
 import click
 
-from sgga_core import __version__, formats, solving
+from sgga_core import __version__, formats, inference, solving
 from sgga_core.driver.results import Result
-from sgga_core.formats import labelings
+from sgga_core.formats import labelings, probabilities
 from sgga_core.formats.arrays import ENTRIES
 from sgga_core.model.mrf import MRF
 from sgga_core.solvers import METHODS
@@ -87,9 +87,17 @@ def _load(model: Path, targets: list[Path], evidence: Path | None, no_evidence: 
     "-m", "--method", type=click.Choice(list(METHODS)), default=solving.DEFAULT_METHOD, show_default=True
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
-@click.option("-t", "--time-limit", type=click.FloatRange(0), help="Seconds for solving, without loading.")
+@click.option(
+    "-t", "--time-limit", type=click.FloatRange(0), help="Seconds for solving, without loading or compiling."
+)
 @click.option("--iterations", type=click.IntRange(0), help="Stop after this many.")
+@click.option("--threads", type=click.IntRange(1), help="The most to use; by default all cores.")
 @click.option("-o", "--output", type=_PATH, help="Write the labels as .npy, .png or UAI .MPE.")
+@click.option("--marginals", type=_PATH, help="Also write each label's probability, as .npy or UAI .MAR.")
+@click.option("--marginals-method", type=click.Choice(list(inference.METHODS)), help="By default bp.")
+@click.option(
+    "--temperature", type=click.FloatRange(0, min_open=True), help="Of the marginals; by default 1."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the result as one JSON object.")
 @click.option("--transpose", is_flag=True, help="Transpose .npy and .png: the grid is numbered by columns.")
 @_group
@@ -99,6 +107,9 @@ def _load(model: Path, targets: list[Path], evidence: Path | None, no_evidence: 
 def solve(
     model: Path,
     output: Path | None,
+    marginals: Path | None,
+    marginals_method: str | None,
+    temperature: float | None,
     as_json: bool,
     transpose: bool,
     group: str | None,
@@ -108,17 +119,29 @@ def solve(
     **settings: Any,
 ) -> None:
     """Minimise the energy of MODEL, an OpenGM (.h5) or UAI (.uai, .LG) file."""
-    mrf = _load(model, [output] if output else [], evidence, no_evidence, group=group, entries=entries)
+    if not marginals and (marginals_method or temperature):
+        raise ValueError("--marginals-method and --temperature need --marginals FILE")
+    if output and marginals and output.resolve() == marginals.resolve():
+        raise ValueError(f"the labels and the marginals cannot both go to {output}")
+    targets = [path for path in (output, marginals) if path]
+    mrf = _load(model, targets, evidence, no_evidence, group=group, entries=entries)
     if output:
         labelings.check_target(output, mrf.shape)
+    found = None
+    if marginals:
+        probabilities.check_target(marginals)
+        limit = settings["time_limit"]
+        settings["time_limit"] = share = None if limit is None else limit / 2
+        found = inference.marginals(
+            mrf, marginals_method or "bp", temperature or 1, time_limit=share, seed=settings["seed"]
+        )
+        if found.stopped == "interrupted":  # unfinished marginals would pass for an answer
+            raise click.exceptions.Exit(INTERRUPTED)
+        probabilities.write(found, mrf.n_labels, marginals, transpose)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*no labeling of finite energy")  # an error here, below
         result = solving.solve(mrf, **settings)
-    click.echo(_as_json(result) if as_json else _as_text(result))
-    if result.stopped == "time_limit" and result.seconds < settings["time_limit"] / 2:
-        click.echo(
-            "Note: most of the time went into starting up. A method's first run compiles it.", err=True
-        )
+    click.echo(_as_json(result, found) if as_json else _as_text(result, found))
     if not result.feasible:
         raise click.ClickException(f"{result.method} found no labeling of finite energy")
     if output:
@@ -147,23 +170,45 @@ def convert(source: Path, target: Path, flat: bool, **options: Any) -> None:
     click.echo(f"wrote {target}: {mrf.n_nodes:,} nodes, {mrf.n_edges:,} edges")
 
 
-def _as_json(result: Result) -> str:
+def _as_json(result: Result, found: inference.Marginals | None) -> str:
     """JSON has no infinity, so that becomes null."""
-    names = ("energy", "lower_bound", "gap", "feasible", "method", "stopped", "iterations", "seconds")
-    fields = {name: getattr(result, name) for name in names}
+    names: tuple[str, ...] = (
+        "energy",
+        "lower_bound",
+        "gap",
+        "feasible",
+        "method",
+        "stopped",
+        "iterations",
+        "seconds",
+    )
+    fields = {name: getattr(result, name) for name in (*names, "path")}
+    if found:
+        names = ("log_z", "log_z_is", "probabilities_are", "converged")
+        fields["marginals"] = {name: getattr(found, name) for name in ("method", *names)}
+        if not math.isfinite(found.log_z):
+            fields["marginals"]["log_z"] = None
     return json.dumps(
         {name: None if value in (math.inf, -math.inf) else value for name, value in fields.items()}
     )
 
 
-def _as_text(result: Result) -> str:
+def _as_text(result: Result, found: inference.Marginals | None) -> str:
     bound, gap = f"none from {result.method}", "unknown"
     if result.lower_bound is not None and result.gap is not None:
         share = f" ({result.gap / abs(result.energy):.4%})" if result.feasible and result.energy else ""
         bound, gap = f"{result.lower_bound:.12g}", f"{result.gap:.6g}{share}"
-    return (
+    text = (
         f"energy       {result.energy:.12g}\n"
         f"lower bound  {bound}\n"
         f"gap          {gap}\n"
-        f"stopped      {result.stopped} ({result.method}, {result.seconds:.2f} s)"
+        f"stopped      {result.stopped} ({result.method}, {result.seconds:.2f} s)\n"
+        f"path         {result.path or result.method}"
     )
+    if found:
+        ending = "converged" if found.converged else "not converged"
+        text += (
+            f"\nmarginals    {found.probabilities_are} ({found.method}, {ending})"
+            f"\nlog Z        {found.log_z:.12g} ({found.log_z_is})"
+        )
+    return text

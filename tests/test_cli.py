@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import subprocess
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import sgga_core as sg
+from sgga_core import solving
 from sgga_suite.cli import main
 
 FOLDER = Path(__file__).parent / "opengm"
@@ -32,6 +34,38 @@ def test_solve_prints_energy_bound_and_gap():
     assert [float(values[name]) for name in ("energy", "lower bound", "gap")] == pytest.approx(
         [10.5, 10.5, 0], abs=1e-4
     )
+
+
+def test_the_version_the_threads_and_the_path(monkeypatch):
+    assert run("--version").stdout == f"sgga {sg.__version__}\n"
+
+    def solve(mrf, **settings):
+        return dataclasses.replace(sg.solve(mrf, **settings), path=f"{settings['threads']} threads")
+
+    monkeypatch.setattr(solving, "solve", solve)
+    assert json.loads(run("solve", GRID, "--threads", 3, "--json").stdout)["path"] == "3 threads"
+    assert "path         1 threads" in run("solve", GRID, "--threads", 1).stdout
+
+
+def test_marginals_of_a_tree_are_exact_in_both_formats():
+    mrf = sg.load(EXAMPLE)
+    joint = np.exp(
+        [[-mrf.energy([a, b]) / 9 for b in range(mrf.n_labels[1])] for a in range(mrf.n_labels[0])]
+    )
+    rows = [joint.sum(axis=axis) / joint.sum() for axis in (1, 0)]
+    report = json.loads(run("solve", EXAMPLE, "--marginals", "a.MAR", "--temperature", 9, "--json").stdout)
+    assert report["energy"] == 10.5 and report["marginals"]["log_z"] == pytest.approx(np.log(joint.sum()))
+    task, *numbers = Path("a.MAR").read_text().split()
+    assert task == "MAR" and list(map(float, numbers)) == pytest.approx(
+        [2, len(rows[0]), *rows[0], len(rows[1]), *rows[1]]
+    )
+    assert "exact (bp, converged)" in run("solve", EXAMPLE, "--marginals", "a.npy", "--temperature", 9).stdout
+    assert np.load("a.npy")[0, : len(rows[0])] == pytest.approx(rows[0])
+
+
+def test_marginals_are_transposed_like_the_labels():
+    run("solve", GRID, "--marginals", "a.npy", "--transpose")
+    assert np.load("a.npy") == pytest.approx(sg.marginals(sg.load(GRID)).probabilities.swapaxes(0, 1))
 
 
 def test_json_without_a_bound():
@@ -103,6 +137,10 @@ def test_convert_drops_a_shape_only_when_asked():
         (["solve", EXAMPLE, "-o", "a.txt"], ".npy, .png or .MPE"),
         (["solve", EXAMPLE, "-o", "a.png"], "not a grid"),
         (["solve", EXAMPLE, "-o", "absent/a.npy"], "no folder"),
+        (["solve", EXAMPLE, "--threads", "0"], "--threads"),
+        (["solve", EXAMPLE, "--marginals", "a.txt"], ".npy or .MAR"),
+        (["solve", EXAMPLE, "--marginals", "a.npy", "-o", "a.npy"], "both"),
+        (["solve", EXAMPLE, "--temperature", "2"], "need --marginals"),
         (["convert", EXAMPLE, "a.txt"], "unknown extension"),
         (["convert", EXAMPLE, EXAMPLE], "is the input"),
     ],

@@ -1,6 +1,6 @@
 """Minimise the energy of a pairwise Markov random field."""
 
-from sgga_core import datasets, problems
+from sgga_core import datasets, photographs, problems
 from sgga_core.driver.results import Result, State, Trace
 from sgga_core.driver.step import Step
 from sgga_core.formats import load, save
@@ -27,6 +27,7 @@ __all__ = [
     "marginals",
     "max_flow",
     "load",
+    "photographs",
     "potts",
     "problems",
     "read_image",

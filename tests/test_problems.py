@@ -55,8 +55,9 @@ def test_stereo_costs_are_birchfield_tomasi(power):
         assert unary[y, x, d] == (min(90, total) if rows else 90)
 
 
-def test_restoration_energy():
-    image, mask, labels = picture(0, (5, 4)), picture(1, (5, 4)) > 99, picture(2, (5, 4)) % 18
+@pytest.mark.parametrize("shape", [(5, 4), (5, 4, 3)])
+def test_restoration_energy(shape):
+    image, mask, labels = picture(0, shape), picture(1, (5, 4)) > 99, picture(2, shape) % 18
     grey = labels * 15.0
     pairs = sum(np.minimum(np.diff(grey, axis=axis) ** 2, 900).sum() for axis in (0, 1))
     mrf = problems.restoration(image, mask, n_labels=18, smoothness=2, truncation=900)
@@ -87,10 +88,11 @@ def test_palette_finds_the_colours_of_the_known_pixels():
 
 
 BUILDERS = {
-    "stereo": lambda image: problems.stereo(image, image, 3),
+    "stereo": lambda image: problems.stereo(image, np.flip(picture(0), 1), 3),
     "restoration": lambda image: problems.restoration(image, n_labels=8),
     "segmentation": lambda image: problems.segmentation(image, 3),
     "inpainting": lambda image: problems.inpainting(image, np.eye(6, 9), 3),
+    "scribbles": lambda image: problems.scribbles(image, np.eye(6, 9) + 2 * np.eye(6, 9, 4)),
     "deconvolution": lambda image: problems.deconvolution(image, [[0.5, 0.5]], [0, 255], 9),
 }
 
@@ -101,8 +103,9 @@ def test_every_form_of_a_picture_gives_the_same_model(name, shape, tmp_path):
     image, path = picture(0, shape), tmp_path / "picture.png"
     Image.fromarray(image).save(path)
     rgb = image if image.ndim == 3 else np.dstack([image] * 3)
-    forms = [path, str(path), image.astype(np.float32), image.tolist(), np.asfortranarray(image), rgb]
-    forms.append(np.dstack([rgb, np.full((6, 9), 255, np.uint8)]))
+    forms = [path, str(path), image.astype(np.float32), image.tolist(), np.asfortranarray(image)]
+    if name != "restoration" or image.ndim == 3:  # which keeps the channels that it is given
+        forms += [rgb, np.dstack([rgb, np.full((6, 9), 255, np.uint8)])]
     if name != "deconvolution":  # there the levels set the scale
         forms += [image / 255, image.astype(np.float32) / 255, image.astype(np.uint16) * 257]
     for form in forms:
@@ -114,9 +117,20 @@ def test_every_form_of_a_picture_gives_the_same_model(name, shape, tmp_path):
     [
         (lambda: problems.stereo(picture(0), picture(0)[1:]), "must be equal"),
         (lambda: problems.stereo(picture(0), picture(0), 0), "n_labels"),
-        (lambda: problems.stereo(picture(0), picture(0), power=3), "power"),
+        (lambda: problems.stereo(picture(0), picture(0), 3, power=3), "power"),
         (lambda: problems.stereo(picture(0), picture(0), 10**9), "over the limit"),
         (lambda: problems.restoration(np.zeros((2000, 2000))), "over the limit"),
+        (lambda: problems.stereo(picture(0), picture(0), 3, cost="census", power=1), "only birchfield"),
+        (lambda: problems.stereo(picture(0), picture(0), 3, smothness=1), "unknown option 'smothness'"),
+        (lambda: problems.stereo(picture(0), picture(0), 3, cost="sad"), "cost must be"),
+        (lambda: problems.restoration(picture(0), noise=5, smoothness=1), "either it or them"),
+        (lambda: problems.restoration(picture(0) * 16.0), "white is 255"),
+        (lambda: problems.restoration(picture(0), np.zeros((6, 9))), "no pixel is known"),
+        (lambda: problems.deconvolution(picture(0) / 255, [[1]], [0, 255], 1), "same units"),
+        (lambda: problems.deconvolution(picture(0), [[1]], [0, 1], 1), "same units"),
+        (lambda: problems.scribbles(picture(0), np.eye(6, 9)), "at least two"),
+        (lambda: problems.scribbles(picture(0), np.eye(6)), "strokes has shape"),
+        (lambda: problems.scribbles(picture(0), np.eye(6, 9) / 2), "integers"),
         (lambda: problems.restoration([[1, np.nan]]), r"nan at \[0, 1\]"),
         (lambda: problems.restoration(np.zeros((3, 8, 8))), "expected"),
         (lambda: problems.restoration(picture(0), np.ones((2, 2))), "mask has shape"),
@@ -136,3 +150,36 @@ def test_every_form_of_a_picture_gives_the_same_model(name, shape, tmp_path):
 def test_bad_input_names_its_cause(build, cause):
     with pytest.raises(ValueError, match=cause):
         build()
+
+
+@pytest.mark.parametrize("name", BUILDERS)
+def test_what_lies_under_the_mask_of_an_array_does_not_count(name):
+    hidden = np.zeros((6, 9, 3), bool)
+    hidden[2:4, 2:4] = True
+    one, other = (
+        BUILDERS[name](np.ma.masked_array(np.where(hidden, fill, picture(0)), hidden))
+        for fill in (np.nan, 255.0)
+    )
+    assert np.array_equal(one.costs, other.costs) and np.array_equal(one.weights, other.weights)
+    if name not in ("scribbles", "deconvolution"):
+        assert not one.unary.reshape(6, 9, -1)[2:4, 2:4].any()
+
+
+def test_deconvolution_leaves_out_the_residuals_of_masked_pixels():
+    observed, kernel = np.ma.masked_greater(picture(0, (6, 9)), 170), problems.gaussian_kernel()
+    labels = picture(1, (6, 9)) % 2
+    residual = observed - ndimage.convolve(255.0 * labels, kernel, mode="reflect")
+    energy = problems.deconvolution(observed, kernel, [0, 255], 7).energy(labels)
+    assert energy == pytest.approx((residual**2).sum() + 7 * unequal_neighbours(labels))
+
+
+def test_census_costs_count_the_neighbours_that_compare_differently():
+    left, right = picture(1, (6, 9)), picture(2, (6, 9))
+    padded = [np.pad(ndimage.gaussian_filter(1.0 * side, 0.5), 2, "reflect") for side in (left, right)]
+    unary = problems.stereo(left, right, 11).unary.reshape(6, 9, 11)
+    for y, x, d in itertools.product(range(2, 4), range(9), range(11)):
+        expected = 80
+        if d <= x:
+            one, other = padded[0][y : y + 5, x : x + 5], padded[1][y : y + 5, x - d : x - d + 5]
+            expected = min(100, 10 * np.sum((one < one[2, 2]) != (other < other[2, 2])))
+        assert unary[y, x, d] == expected

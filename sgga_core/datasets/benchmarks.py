@@ -21,7 +21,7 @@ def _stereo_images(name: str) -> list[np.ndarray]:
 
 def venus() -> Dataset:
     left, right, disparity = _stereo_images("venus")
-    mrf = problems.stereo(left, right, 20)
+    mrf = problems.stereo(left, right, 20, cost="birchfield-tomasi")
     return Dataset(
         "venus",
         "Venus",
@@ -59,7 +59,7 @@ def penguin() -> Dataset:
     return Dataset(
         "penguin",
         "Penguin",
-        problems.restoration(observed, mask),
+        problems.restoration(observed, mask, smoothness=25, truncation=200),
         observed.astype(np.int32),
         {"observed": observed, "mask": mask, "original": original},
         truth=original.astype(float),

@@ -22,7 +22,7 @@ def motorcycle(size: int = 247) -> Dataset:
     left, right, disparity = data.stereo_motorcycle()
     truth = _resized(np.where(np.isfinite(disparity), disparity, -1), size, order=0) * size / left.shape[1]
     left, right = _resized(left, size), _resized(right, size)
-    mrf = problems.stereo(left, right, int(np.ceil(truth.max())) + 1)
+    mrf = problems.stereo(left, right, int(np.ceil(truth.max())) + 1, cost="birchfield-tomasi")
     return Dataset(
         "motorcycle",
         "Motorcycle",
@@ -47,7 +47,7 @@ def camera(size: int = 160) -> Dataset:
     return Dataset(
         "camera",
         "Camera",
-        problems.restoration(observed, mask),
+        problems.restoration(observed, mask, smoothness=25, truncation=200),
         observed.astype(np.int32),
         {"observed": observed, "mask": mask, "original": original},
         truth=original.astype(float),
@@ -61,7 +61,7 @@ def coffee(size: int = 360, n_labels: int = 12) -> Dataset:
     """Colour segmentation of a photograph. The defaults are the clownfish's size and label count."""
     image = _resized(data.coffee(), size)
     colours = problems.palette(image, n_labels)
-    mrf = problems.segmentation(image, colours)
+    mrf = problems.segmentation(image, colours, smoothness=10)
     return Dataset(
         "coffee",
         "Coffee",

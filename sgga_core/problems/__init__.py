@@ -2,15 +2,19 @@
 
 from sgga_core.problems.blur import deconvolution, gaussian_kernel
 from sgga_core.problems.colour import inpainting, palette, segmentation
-from sgga_core.problems.disparity import stereo
-from sgga_core.problems.noise import restoration
+from sgga_core.problems.disparity import count_disparities, stereo
+from sgga_core.problems.noise import noise_level, restoration
+from sgga_core.problems.strokes import scribbles
 
 __all__ = [
+    "count_disparities",
     "deconvolution",
     "gaussian_kernel",
     "inpainting",
+    "noise_level",
     "palette",
     "restoration",
+    "scribbles",
     "segmentation",
     "stereo",
 ]

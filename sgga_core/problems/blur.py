@@ -5,12 +5,13 @@ import scipy  # its subpackages load at first use
 from numpy.typing import ArrayLike
 
 from sgga_core import checks, limits
-from sgga_core.formats.pictures import Picture, as_grey
+from sgga_core.formats.pictures import Picture, as_grey, known_pixels
 from sgga_core.model.lattice import NEIGHBOURHOODS, grid_edges
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts
 
 SPLITS = ("difference", "product")
+UNIT_MISMATCH = 100  # the ratio of two peaks that is taken for a slip between whites of 1, 255 and 65535
 
 
 def gaussian_kernel(size: int = 3, sigma: float = 3) -> np.ndarray:
@@ -36,14 +37,25 @@ def deconvolution(
     if split not in SPLITS:
         raise ValueError(f"split must be {' or '.join(map(repr, SPLITS))}, not {split!r}")
     y = as_grey(observed, "observed", rescale=False)
-    taps, v = _finite(kernel, "kernel", ndim=2), _finite(levels, "levels", ndim=1)
-    if taps.min() < 0 or not taps.any():
-        raise ValueError("kernel must be non-negative, and not all 0")
+    taps, v = checked_blur(kernel, levels)
+    check_units(y, taps, v)
+    return deconvolution_of(y, known_pixels(observed, y.shape), taps, v, smoothness, split)
+
+
+def deconvolution_of(
+    y: np.ndarray,
+    known: np.ndarray,
+    taps: np.ndarray,
+    v: np.ndarray,
+    smoothness: float,
+    split: str = "difference",
+) -> MRF:
+    """`deconvolution` for arrays that have been checked."""
     smoothness = checks.number(smoothness, "smoothness")
     limits.check_unary(y.size, len(v))
     limits.check(y.size * 2 * taps.size, limits.FACTORS, "edges (about twice pixels times kernel entries)")
 
-    blur = _blur_matrix(y.shape, taps)
+    blur, y = _blur_matrix(y.shape, taps, known), y * known
     gram = blur.T @ blur
     if split == "product":
         squares, contrast = gram.diagonal(), 2 * np.outer(v, v)
@@ -69,6 +81,23 @@ def deconvolution(
     )
 
 
+def checked_blur(kernel: ArrayLike, levels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    taps, values = _finite(kernel, "kernel", ndim=2), _finite(levels, "levels", ndim=1)
+    if taps.min() < 0 or not taps.any():
+        raise ValueError("kernel must be non-negative, and not all 0")
+    return taps, values
+
+
+def check_units(observed: np.ndarray, taps: np.ndarray, levels: np.ndarray) -> None:
+    levels = levels * taps.sum()
+    seen, expected = np.abs(observed).max(), np.abs(levels).max()
+    if 0 < UNIT_MISMATCH * min(seen, expected) < max(seen, expected):
+        raise ValueError(
+            f"observed runs from {observed.min():g} to {observed.max():g}, but the blurred levels from "
+            f"{levels.min():g} to {levels.max():g}; give both in the same units. A file's white is 255"
+        )
+
+
 def _finite(values: ArrayLike, name: str, ndim: int) -> np.ndarray:
     array = checks.real_array(values, name)
     if array.ndim != ndim or array.size == 0:
@@ -78,8 +107,8 @@ def _finite(values: ArrayLike, name: str, ndim: int) -> np.ndarray:
     return array
 
 
-def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray) -> "scipy.sparse.csr_array":
-    """H: row p holds the weight of each pixel in blurred pixel p."""
+def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray, known: np.ndarray) -> "scipy.sparse.csr_array":
+    """H: row p holds the weight of each pixel in blurred pixel p, or nothing if that is not known."""
     n = shape[0] * shape[1]
     margins = [((size - 1) // 2, size // 2) for size in kernel.shape]
     padded = np.pad(np.arange(n).reshape(shape), margins, mode="symmetric")
@@ -87,7 +116,8 @@ def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray) -> "scipy.sparse.cs
     sources = np.lib.stride_tricks.sliding_window_view(padded, kernel.shape)[:, :, flipped > 0]
     taps = flipped[flipped > 0]
     blur = scipy.sparse.csr_array(
-        (np.tile(taps, n), sources.ravel(), np.arange(n + 1) * len(taps)), shape=(n, n)
+        (np.outer(known, taps).ravel(), sources.ravel(), np.arange(n + 1) * len(taps)), shape=(n, n)
     )
     blur.sum_duplicates()
+    blur.eliminate_zeros()
     return blur

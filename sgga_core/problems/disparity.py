@@ -1,48 +1,93 @@
-"""Stereo matching, with the energy of the Middlebury MRF benchmark."""
+"""Stereo matching: an energy for photographs, and that of the Middlebury MRF benchmark."""
 
 import numpy as np
 
 from sgga_core import checks, limits
-from sgga_core.formats.pictures import Picture, as_rgb
+from sgga_core.formats.pictures import LUMA, Picture, as_rgb, known_pixels
+from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import truncated_linear, truncated_quadratic
+from sgga_core.problems import census
+
+COSTS = ("census", "birchfield-tomasi")
+_VENUS: dict[str, float] = {"power": 2, "data_cap": 256, "flat_weight": 1, "flat_below": 192}
+LEAST_WEIGHT = 0.2  # across the strongest edge. At 0, texture would break surfaces apart
 
 
 def stereo(
     left: Picture,
     right: Picture,
-    n_labels: int = 20,
+    n_labels: int | None = None,
     *,
-    power: int = 2,
-    data_cap: float = 256,
+    cost: str | None = None,
     smoothness: float = 50,
     truncation: float = 7,
-    flat_weight: float = 1,
-    flat_below: float = 192,
+    **middlebury: float,
 ) -> MRF:
-    """Label d matches left pixel (x, y) to right pixel (x - d, y). The defaults are those of Venus.
+    """Label d matches left pixel (x, y) to right pixel (x - d, y).
 
-    A pixel costs min(data_cap, sum over RGB of c^power), with c the Birchfield-Tomasi difference.
-    An edge costs smoothness * min(|a - b|^power, truncation), and `flat_weight` times that where the left
-    picture's squared RGB difference across it is below `flat_below`.
+    n_labels: by default `count_disparities(left, right)`.
+    cost: "census" survives a change of exposure. An edge then costs smoothness * min(|a - b|, truncation),
+        and less where the left picture has an edge. It is the default, unless an option below is given.
+
+    "birchfield-tomasi" is the benchmark's energy, by default Venus's: power=2, data_cap=256, flat_weight=1,
+    flat_below=192. A pixel costs min(data_cap, sum over RGB of c^power), with c the Birchfield-Tomasi
+    difference. An edge costs smoothness * min(|a - b|^power, truncation), and `flat_weight` times that
+    where the left picture's squared RGB difference across it is below `flat_below`.
     """
-    one, other = as_rgb(left, "left").round(), as_rgb(right, "right").round()
+    if cost not in (None, *COSTS):
+        raise ValueError(f"cost must be {' or '.join(map(repr, COSTS))}, not {cost!r}")
+    if unknown := [name for name in middlebury if cost == "census" or name not in _VENUS]:
+        raise ValueError(f"unknown option {unknown[0]!r}; only birchfield-tomasi takes {', '.join(_VENUS)}")
+    one, other = checked_pair(left, right)
+    if n_labels is None:
+        n_labels = census.count_disparities(one @ LUMA, other @ LUMA)
+    limits.check_unary(one[..., 0].size, checks.count(n_labels, "n_labels"))
+    potential = truncated_linear
+    if cost == "birchfield-tomasi" or middlebury:
+        options = {name: checks.number(value, name) for name, value in (_VENUS | middlebury).items()}
+        cap, (unary, weights) = options["data_cap"], _middlebury_terms(one, other, n_labels, **options)
+        potential = truncated_quadratic if options["power"] == 2 else potential
+    else:
+        cap, unary = census.UNSEEN, census.matching_costs(one @ LUMA, other @ LUMA, n_labels)
+        weights = [LEAST_WEIGHT + (1 - LEAST_WEIGHT) * block for block in contrast_weights(one)]
+    if (unseen := ~known_pixels(right, one.shape[:2])).any():
+        for d in range(min(n_labels, one.shape[1])):
+            unary[:, d:, d][unseen[:, : one.shape[1] - d]] = cap
+    unary[~known_pixels(left, one.shape[:2])] = 0
+    table = potential(n_labels, weight=checks.number(smoothness, "smoothness"), truncation=truncation)
+    return MRF.grid(unary, table, weights)
+
+
+def count_disparities(left: Picture, right: Picture) -> int:
+    """One more than the largest shift in a rectified pair, with some room to spare."""
+    return census.count_disparities(*(side @ LUMA for side in checked_pair(left, right)))
+
+
+def checked_pair(left: Picture, right: Picture) -> tuple[np.ndarray, np.ndarray]:
+    one, other = as_rgb(left, "left"), as_rgb(right, "right")
     if one.shape != other.shape:
         raise ValueError(f"left has shape {one.shape[:2]} and right {other.shape[:2]}; they must be equal")
+    return one, other
+
+
+def _middlebury_terms(
+    left: np.ndarray,
+    right: np.ndarray,
+    n_labels: int,
+    power: float,
+    data_cap: float,
+    flat_weight: float,
+    flat_below: float,
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The unary costs and the weights, which the benchmark defines on whole grey levels."""
     if power not in (1, 2):
-        raise ValueError(f"power must be 1 or 2, not {power!r}")
-    limits.check_unary(one[..., 0].size, checks.count(n_labels, "n_labels"))
-    potential = truncated_linear if power == 1 else truncated_quadratic
-    table = potential(n_labels, weight=checks.number(smoothness, "smoothness"), truncation=truncation)
-    flat_weight, flat_below = (
-        checks.number(flat_weight, "flat_weight"),
-        checks.number(flat_below, "flat_below"),
-    )
+        raise ValueError(f"power must be 1 or 2, not {power:g}")
+    left, right = left.round(), right.round()
     weights = [
-        np.where((np.diff(one, axis=axis) ** 2).sum(axis=2) < flat_below, flat_weight, 1) for axis in (1, 0)
+        np.where((np.diff(left, axis=axis) ** 2).sum(axis=2) < flat_below, flat_weight, 1) for axis in (1, 0)
     ]
-    unary = _matching_costs(one, other, n_labels, power, checks.number(data_cap, "data_cap"))
-    return MRF.grid(unary, table, weights)
+    return _matching_costs(left, right, n_labels, int(power), data_cap), weights
 
 
 def _matching_costs(left: np.ndarray, right: np.ndarray, n_labels: int, power: int, cap: float) -> np.ndarray:

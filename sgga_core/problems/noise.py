@@ -1,11 +1,26 @@
-"""Restoration of a noisy grey picture with holes."""
+"""Restoration of a noisy picture with holes."""
 
 import numpy as np
+import scipy  # its subpackages load at first use
 
 from sgga_core import checks, limits
-from sgga_core.formats.pictures import Picture, as_grey, known_pixels
+from sgga_core.formats.picture_files import BRIGHTEST
+from sgga_core.formats.pictures import Picture, grey_levels, known_pixels
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import truncated_quadratic
+
+PENGUIN = (25, 200)  # the smoothness and truncation of the Middlebury benchmark
+
+# An edge's weight is LEAST + MOST / (1 + detail)^FALL. These were fitted for the mean PSNR of twelve crops
+# of photographs, with white noise of 7, 20 and 40 grey levels.
+LEAST, MOST, FALL = 0.05, 100, 3
+FINE_BLUR, FINE_GAIN, POOLING = 0.7, 6, 1.9  # texture: squared steps of a slightly blurred copy, averaged
+COARSE_BLUR, COARSE_GAIN = 1.7, 14  # outlines: squared steps of a well blurred copy, in all colours
+JUMP = 5  # times the noise: a larger step between neighbours is an edge, and costs no more
+
+BLOCK = 8  # pixels a side, for measuring the noise
+FLATTEST = 0.05  # share of the blocks that are measured. More is steadier, but counts texture as noise
+LEAST_NOISE = 1e-3  # of the picture's range
 
 
 def restoration(
@@ -13,22 +28,116 @@ def restoration(
     mask: Picture | None = None,
     *,
     n_labels: int = 256,
-    smoothness: float = 25,
-    truncation: float = 200,
+    noise: float | None = None,
+    smoothness: float | None = None,
+    truncation: float | None = None,
 ) -> MRF:
-    """Labels stand for the grey levels v = linspace(0, 255, n_labels). The defaults are those of Penguin.
+    """Labels stand for the levels v = linspace(0, 255, n_labels), and have the shape (H, W) or (H, W, 3).
 
-    A pixel costs (image - v)^2, or nothing where the mask is 0. An edge costs
-    smoothness * min((v_a - v_b)^2, truncation).
+    A pixel costs (image - v)^2, or nothing where the mask is black. Neighbours cost
+    weight * min((v_a - v_b)^2, truncation).
+
+    noise: its standard deviation in grey levels, by default `noise_level(image, mask)`. It sets the
+        truncation and the weights, which fall where the picture has an edge.
+    smoothness, truncation: either replaces those by one weight for all pairs. Penguin's are 25 and 200.
     """
-    grey = as_grey(image)
-    limits.check_unary(grey.size, checks.count(n_labels, "n_labels", least=2))
-    unary = (grey[..., None] - np.linspace(0, 255, n_labels)) ** 2
-    unary[~known_pixels(image, grey.shape, mask)] = 0
-    squared_step = (255 / (n_labels - 1)) ** 2
-    table = truncated_quadratic(
+    values, known = checked_picture(image, mask)
+    limits.check_unary(values.size, checks.count(n_labels, "n_labels", least=2))
+    weights = None
+    if smoothness is None and truncation is None:
+        noise = checked_noise(noise, values, known)
+        weights, smoothness, truncation = edge_weights(values, known, noise), 1, (JUMP * noise) ** 2
+    elif noise is not None:
+        raise ValueError("noise sets the smoothness and the truncation: give either it or them")
+    unary = (values[..., None] - np.linspace(0, 255, n_labels)) ** 2
+    unary[~known] = 0
+    table = level_table(
         n_labels,
-        weight=checks.number(smoothness, "smoothness") * squared_step,
-        truncation=checks.number(truncation, "truncation") / squared_step,
+        255 / (n_labels - 1),
+        checks.number(PENGUIN[0] if smoothness is None else smoothness, "smoothness"),
+        checks.number(PENGUIN[1] if truncation is None else truncation, "truncation"),
     )
-    return MRF.grid(unary, table)
+    if values.ndim == 2:
+        return MRF.grid(unary, table, weights)
+    within_channels = (1, 1) if weights is None else [np.dstack([block] * 3) for block in weights]
+    return MRF.grid(unary, table, (0, *within_channels))
+
+
+def noise_level(image: Picture, mask: Picture | None = None) -> float:
+    """The standard deviation of the noise in grey levels, measured where the picture is flattest."""
+    return checked_noise(None, *checked_picture(image, mask))
+
+
+def checked_picture(image: Picture, mask: Picture | None) -> tuple[np.ndarray, np.ndarray]:
+    """The grey levels, and which pixels are known."""
+    values = grey_levels(image)
+    known = known_pixels(image, values.shape[:2], mask)
+    if not known.any():
+        raise ValueError("mask is black everywhere, so no pixel is known")
+    if (top := values.max()) > BRIGHTEST:
+        raise ValueError(f"image reaches {top:g}, but white is 255; divide it by its own white")
+    return values, known
+
+
+def checked_noise(noise: float | None, values: np.ndarray, known: np.ndarray) -> float:
+    level = _measured_noise(values, known) if noise is None else checks.number(noise, "noise", high=BRIGHTEST)
+    return max(level, LEAST_NOISE * (float(np.ptp(values[known])) or 1))
+
+
+def level_table(n_labels: int, step: float, smoothness: float, truncation: float) -> np.ndarray:
+    """smoothness * min(difference^2, truncation), for levels that lie `step` apart."""
+    return truncated_quadratic(n_labels, weight=smoothness * step**2, truncation=truncation / step**2)
+
+
+def edge_weights(values: np.ndarray, known: np.ndarray, noise: float) -> list[np.ndarray]:
+    """The horizontal and vertical weights, which all channels share."""
+    blur, channels = scipy.ndimage.gaussian_filter, np.atleast_3d(filled(values, known)) / noise
+    fine, coarse = blur(_brightness(channels), FINE_BLUR), blur(channels, COARSE_BLUR, axes=(0, 1))
+    weights = []
+    for axis in (1, 0):
+        detail = FINE_GAIN * blur(np.diff(fine, axis=axis) ** 2, POOLING)
+        detail += COARSE_GAIN * (np.diff(coarse, axis=axis) ** 2).sum(axis=2)
+        weights.append(LEAST + MOST / (1 + detail) ** FALL)
+    return weights
+
+
+def filled(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A first guess at the missing pixels: the nearest known ones, smoothed from coarse to fine."""
+    if known.all():
+        return values
+    guess = values[*scipy.ndimage.distance_transform_edt(~known, None, False, True)]
+    for blur in (8, 4, 2, 1):
+        guess[~known] = scipy.ndimage.gaussian_filter(guess, blur, axes=(0, 1))[~known]
+    return guess
+
+
+def _brightness(channels: np.ndarray) -> np.ndarray:
+    """Scaled so that white noise is as strong in it as in one channel."""
+    return channels.sum(axis=2) / np.sqrt(channels.shape[2])
+
+
+def _measured_noise(values: np.ndarray, known: np.ndarray) -> float:
+    """Choose blocks by their low frequencies and measure the middle ones (after Ponomarenko et al. 2007).
+
+    The highest frequencies would mislead: JPEG and demosaicing remove the noise there.
+    """
+    if min(known.shape) < BLOCK:
+        return 0.0
+    stride = int(np.clip(np.sqrt(known.size) // 100, 1, BLOCK)) | 1  # odd, so as not to follow JPEG's blocks
+
+    def blocks(array: np.ndarray) -> np.ndarray:
+        return np.lib.stride_tricks.sliding_window_view(array, (BLOCK, BLOCK))[::stride, ::stride]
+
+    channels = np.atleast_3d(values)
+    whole = blocks(known).all(axis=(2, 3))
+    # Noise is cut off at black and white. Where that is most of the picture, it has to do.
+    is_extreme = ((channels == values[known].min()) | (channels == values[known].max())).any(axis=2)
+    unclipped = whole & (blocks(is_extreme).mean(axis=(2, 3)) < 0.1)
+    chosen = unclipped if unclipped.sum() > whole.sum() / 4 else whole
+    if not chosen.any():  # missing pixels are scattered everywhere, and their neighbours stand in for them
+        nearest = values[*scipy.ndimage.distance_transform_edt(~known, None, False, True)]
+        return _measured_noise(nearest, np.ones_like(known))
+    power = scipy.fft.dctn(blocks(_brightness(channels))[chosen], axes=(1, 2), norm="ortho") ** 2
+    frequency = np.add.outer(np.arange(BLOCK), np.arange(BLOCK))
+    low, middle = (power[:, (a <= frequency) & (frequency <= b)].mean(axis=1) for a, b in ((1, 4), (5, 8)))
+    return float(np.sqrt(np.median(middle[low <= np.quantile(low, FLATTEST)])))

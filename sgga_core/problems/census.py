@@ -1,0 +1,86 @@
+"""The census matching cost (Zabih and Woodfill 1994), and the range of disparities that it finds in a pair.
+
+It compares which neighbours are darker than a pixel, and so does not change with the exposure.
+"""
+
+import numpy as np
+import scipy  # its subpackages load at first use
+
+RADIUS = 2  # of the window. A wider one resists noise, and fattens near objects
+BIT_COST = 10  # for each of the 24 neighbours that compares differently
+CAP = 100  # a worse match is an occlusion, and says nothing more
+UNSEEN = 80  # where the right picture has no pixel. Less would draw matches out of it, more push them in
+BLUR = 0.5  # pixels. More resists noise, and loses fine texture
+
+SEARCH_WIDTH = 250  # pixels. The range is sought at about this size; a larger one sees smaller near objects
+SEARCH_SHARE = 0.4  # of the width: the largest shift that is tried, either way
+SEARCH_WINDOW = 7  # pixels a side over which costs are summed, and over which a match must be consistent
+LEAST_MATCHED = 0.03  # share of the pixels. Unrelated pictures stay below it
+MOST_NEGATIVE = 0.1  # share of the matches that may point the wrong way
+OUTLIERS = 0.001  # share of the matches that may lie beyond the range
+HEADROOM = 1.15  # for near objects that were too thin to match
+
+
+def matching_costs(left: np.ndarray, right: np.ndarray, n_labels: int) -> np.ndarray:
+    """(H, W, n_labels), for two grey pictures."""
+    costs = np.minimum(BIT_COST * _differing_bits(left, right, range(n_labels)).astype(np.float32), CAP)
+    for d, plane in enumerate(costs):
+        plane[:, :d] = UNSEEN
+    return costs.transpose(1, 2, 0)
+
+
+def _differing_bits(left: np.ndarray, right: np.ndarray, shifts: range) -> np.ndarray:
+    """(shifts, H, W). Every bit differs where the match would lie outside the right picture."""
+    (height, width), one, other = left.shape, _signatures(left), _signatures(right)
+    counts = np.full((len(shifts), height, width), (2 * RADIUS + 1) ** 2 - 1, np.uint8)
+    for plane, d in zip(counts, shifts, strict=True):
+        if (start := max(d, 0)) < (end := width + min(d, 0)):
+            plane[:, start:end] = np.bitwise_count(one[:, start:end] ^ other[:, start - d : end - d])
+    return counts
+
+
+def _signatures(grey: np.ndarray) -> np.ndarray:
+    grey = scipy.ndimage.gaussian_filter(grey, BLUR)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(grey, RADIUS, mode="reflect"), grey.shape)
+    bits: np.ndarray = np.zeros(grey.shape, np.uint32)
+    for offset in np.ndindex(windows.shape[:2]):
+        bits = bits << 1 | (windows[offset] < grey)
+    return bits
+
+
+def count_disparities(left: np.ndarray, right: np.ndarray) -> int:
+    """One more than the largest shift between two grey pictures, with some room to spare."""
+    factor = max(1, min(round(left.shape[1] / SEARCH_WIDTH), len(left) // (4 * SEARCH_WINDOW)))
+    small = [scipy.ndimage.uniform_filter(side, factor)[::factor, ::factor] for side in (left, right)]
+    found = _sure_disparities(*small)
+    if len(found) <= LEAST_MATCHED * small[0].size:
+        raise ValueError(
+            "left and right hardly match along their rows. Rectify them, or give the number of disparities"
+        )
+    low, high = np.quantile(found, [OUTLIERS, 1 - OUTLIERS])
+    if (found < 0).mean() > MOST_NEGATIVE:
+        columns = int((1 - low) * factor)
+        raise ValueError(
+            f"{(found < 0).mean():.0%} of the matches lie further right in the right picture. Swap the two; "
+            f"or, if the cameras converge, cut {columns} columns off the left picture's right side "
+            "and off the right picture's left side"
+        )
+    return int(np.ceil((HEADROOM * max(high, 0) + 1) * factor)) + 1
+
+
+def _sure_disparities(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Those on which both pictures agree, and all pixels of a window too."""
+    width = left.shape[1]
+    reach = int(SEARCH_SHARE * width)
+
+    def best_shifts(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        counts = _differing_bits(one, other, range(-reach, reach + 1))
+        costs = scipy.ndimage.uniform_filter(counts.astype(np.float32), (1, SEARCH_WINDOW, SEARCH_WINDOW))
+        return costs.argmin(axis=0) - reach
+
+    forth, back = best_shifts(left, right), best_shifts(right, left)
+    returned = np.take_along_axis(back, (np.arange(width) - forth).clip(0, width - 1), axis=1)
+    agreed = scipy.ndimage.minimum_filter(np.abs(forth + returned) <= 1, SEARCH_WINDOW)
+    spread = scipy.ndimage.morphological_gradient(forth, SEARCH_WINDOW)
+    textured = scipy.ndimage.morphological_gradient(left, SEARCH_WINDOW) > 0
+    return forth[agreed & textured & (spread <= 2)]

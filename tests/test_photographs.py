@@ -1,0 +1,192 @@
+"""The builders' defaults on real photographs, whole and in tiles."""
+
+import functools
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+from skimage import data, metrics, restoration
+
+import sgga_core as sg
+from sgga_core import photographs, problems
+from sgga_core.formats.paintings import stroke_labels
+from sgga_core.lab import standins
+from sgga_core.photographs import regions, tiles
+
+QUICK = {"method": "trws", "iterations": 10}
+FACE = data.astronaut()[60:156, 170:266]
+motorcycle = functools.cache(standins.motorcycle)
+
+
+def eight_bits(values):
+    return values.round().clip(0, 255).astype(np.uint8)
+
+
+def with_noise(image, noise):
+    return eight_bits(np.random.default_rng(0).normal(image, noise))
+
+
+def through_jpeg(image, quality=85):
+    Image.fromarray(image).save(content := io.BytesIO(), "JPEG", quality=quality)
+    return np.array(Image.open(content))
+
+
+def psnr(clean, found):
+    return metrics.peak_signal_noise_ratio(clean / 255, found, data_range=1)
+
+
+@pytest.mark.parametrize("exposure", [1, 0.9])
+def test_stereo_needs_only_the_pair(exposure):
+    pair = motorcycle(370)
+    mrf = problems.stereo(pair.images["left"], eight_bits(exposure * pair.images["right"]))
+    assert np.nanmax(pair.truth) < mrf.max_labels < 1.4 * np.nanmax(pair.truth)
+    wrong = np.abs(sg.solve(mrf, **QUICK).labels - pair.truth) > 1
+    assert wrong[~np.isnan(pair.truth)].mean() < 0.15
+
+
+def test_a_pair_that_cannot_match_is_refused_with_a_remedy_that_works():
+    left, right = motorcycle(160).images.values()
+    with pytest.raises(ValueError, match="Swap the two"):
+        problems.stereo(right, left)
+    with pytest.raises(ValueError, match="Rectify"):
+        problems.stereo(left, right[::-1])
+    left, right = left[:, 8:], right[:, :-8]
+    with pytest.raises(ValueError, match=r"cut \d+ columns") as refusal:
+        problems.stereo(left, right)
+    columns = int(str(refusal.value).split("cut ")[1].split()[0])
+    assert problems.count_disparities(left[:, :-columns], right[:, columns:]) > 8
+
+
+@pytest.mark.parametrize("noise", [5, 20, 35])
+@pytest.mark.parametrize("save", [np.asarray, through_jpeg])
+def test_the_noise_is_measured(noise, save):
+    picture = save(with_noise(data.camera()[:200, 200:] // 2 + 64, noise))
+    assert problems.noise_level(picture) == pytest.approx(noise, rel=0.3)
+
+
+@pytest.mark.parametrize("clean", [FACE, FACE[..., 1]], ids=["colour", "grey"])
+def test_denoising_beats_total_variation(clean):
+    noisy = through_jpeg(with_noise(clean, 20))
+    rival = restoration.denoise_tv_chambolle(noisy, channel_axis=-1 if clean.ndim == 3 else None)
+    assert psnr(clean, photographs.denoise(noisy)) > psnr(clean, rival)
+
+
+def test_restoration_keeps_colour_and_follows_the_noise():
+    clean = FACE[40:64, 40:64]
+    for noise, gain in ((6, 1), (25, 4)):
+        noisy = with_noise(clean, noise)
+        labels = sg.solve(problems.restoration(noisy), "trws", iterations=4).labels
+        assert psnr(clean, labels / 255) > psnr(clean, noisy / 255) + gain
+
+
+@pytest.mark.parametrize("clean", [FACE, np.eye(20, dtype=np.uint8) * 255, np.full((1, 3), 9, np.uint8)])
+def test_a_clean_picture_stays_as_it_is(clean):
+    assert np.abs(255 * photographs.denoise(clean) - clean).mean() < 1.5
+
+
+def test_twelve_bits_in_sixteen_give_what_eight_give():
+    noisy = with_noise(FACE[:48], 15)
+    deep = noisy.astype(np.uint16) * 16
+    assert photographs.denoise(deep).clip(0, 16 / 257) * 257 / 16 == pytest.approx(
+        photographs.denoise(noisy), abs=0.01
+    )
+    assert (
+        photographs.segment(deep, 4, **QUICK)[0] == photographs.segment(noisy, 4, **QUICK)[0]
+    ).mean() > 0.97
+
+
+def test_a_hole_is_filled_from_its_rim():
+    ramp, known = np.tile(np.arange(60.0, 180, 2), (50, 1)), np.ones((50, 60), bool)
+    known[20:32, 20:32] = False
+    assert np.abs(255 * photographs.denoise(with_noise(ramp, 5) * known, known) - ramp)[~known].max() < 10
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 900), (700, 3), (333, 257)])
+@pytest.mark.parametrize("whole_rows", [False, True])
+def test_the_cores_of_the_tiles_fill_the_picture_once(shape, whole_rows):
+    numbers, visits = np.arange(np.prod(shape)).reshape(shape), np.zeros(shape)
+    for tile in tiles.cover(shape, 2000, whole_rows=whole_rows):
+        assert np.array_equal(numbers[tile.window][tile.inner], numbers[tile.core])
+        visits[tile.core] += 1
+    assert (visits == 1).all()
+
+
+TASKS = {
+    "denoise": lambda: 255 * photographs.denoise(with_noise(FACE, 20)),
+    "disparity": lambda: photographs.disparity(*motorcycle(160).images.values(), **QUICK),
+    "segment": lambda: 9 * photographs.segment(FACE, 4, **QUICK)[0],
+    "deblur": lambda: (
+        9
+        * photographs.deblur(
+            sg.datasets.blurred("cat", size=70).images["observed"],
+            problems.gaussian_kernel(),
+            [0, 128, 255],
+            1000,
+            method="icm",
+        )
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_tiles_leave_no_seams(name, monkeypatch):
+    whole = TASKS[name]()
+    monkeypatch.setattr(tiles, "TILE_COSTS", 2**16)
+    assert len(tiles.cover(whole.shape, 16, whole_rows=True)) > 1
+    assert (np.abs(TASKS[name]() - whole) > 1).mean() < 0.01
+
+
+def test_ctrl_c_gives_no_half_picture():
+    def interrupted(mrf, labels, rng):
+        yield labels
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        photographs.denoise(FACE, method=interrupted)
+
+
+def horse_on_grass():
+    """Two textures that overlap in colour, the truth, and a stroke on each."""
+    horse = ~data.horse()[::2, ::2]
+    height, width = horse.shape
+    image = np.where(
+        horse[..., None],
+        data.chelsea()[100:, 100:][:height, :width],
+        data.grass()[:height, :width, None] * (0.6, 0.8, 0.5),
+    )
+    strokes = np.zeros(horse.shape, np.uint8)
+    strokes[8:13, 10:120], strokes[62:68, 35:140] = 1, 2
+    return eight_bits(image), horse, strokes
+
+
+def test_strokes_cut_out_an_object_and_labels_are_their_numbers():
+    image, horse, strokes = horse_on_grass()
+    for given, label in ((strokes, 2), (strokes.astype(int) - 1, 1)):
+        labels = sg.solve(problems.scribbles(image, given), "expansion").labels
+        assert ((labels == label) == horse).mean() > 0.96
+        assert np.array_equal(labels[strokes > 0], given[strokes > 0])
+
+
+def test_a_large_picture_is_cut_as_finely_as_a_small_one(monkeypatch):
+    image, horse, strokes = horse_on_grass()
+    monkeypatch.setattr(regions, "DRAFT_PIXELS", 4000)
+    monkeypatch.setattr(tiles, "TILE_COSTS", 2**20)
+    labels = photographs.cut_out(image, strokes, method="expansion")
+    outline = ndimage.morphological_gradient(horse.astype(int), 3) > 0
+    assert ((labels == 2) == horse).mean() > 0.96 and ((labels == 2) == horse)[outline].mean() > 0.88
+
+
+@pytest.mark.parametrize("page", ["white", "black", "photograph", "transparent"])
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_strokes_from_a_paint_program(tmp_path, page, name):
+    image, _, strokes = horse_on_grass()
+    painting = {"photograph": image.copy(), "black": 0 * image}.get(page, np.full_like(image, 255))
+    painting[strokes == 1], painting[strokes == 2] = (0, 0, 255), (255, 0, 0)
+    if page == "transparent" and name == "a.png":
+        painting = np.dstack([painting * (strokes > 0)[..., None], np.uint8(255) * (strokes > 0)])
+    Image.fromarray(painting).save(tmp_path / name, quality=85)
+    labels = stroke_labels(tmp_path / name, image)
+    assert np.array_equal(labels[labels >= 0], strokes[labels >= 0] - 1)
+    assert all((labels == label).sum() > 100 for label in (0, 1))

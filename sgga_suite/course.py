@@ -1,6 +1,7 @@
 """The lessons' drawings. Each function returns a Figure: end a cell with it, or hand it to a slider."""
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -8,7 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb, to_rgb
 from matplotlib.figure import Figure
+from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from sgga_core.lab.style import METHOD_COLOURS, METHOD_LINES, METHOD_NAMES, PALETTE
 
@@ -184,7 +187,48 @@ def graph(places: Sequence[Point], edges: Sequence[Pair], factors: Sequence[Pair
         for variable, place in enumerate(places):
             _node(ax, place, f"$x_{variable}$")
         _frame(ax, corners, title)
+    joined = ", ".join(f"{i} to {j}" for i, j in edges)
+    figure.set_label(f"A graph that joins {joined}" + "; and its factor graph" * bool(factors))
     return figure
+
+
+def directed(places: Mapping[str, Point], parents: Mapping[str, Sequence[str]]) -> Figure:
+    """A Bayesian network, and beside it the graph of the MRF that it becomes."""
+    figure, (left, right) = _panels(2, 2.3, width=7)
+    arrow = {"arrowstyle": "-|>", "color": "black", "shrinkA": 24, "shrinkB": 24}
+    for child, causes in parents.items():
+        for cause in causes:
+            left.annotate("", places[child], places[cause], arrowprops=arrow)
+            right.plot(*np.transpose([places[child], places[cause]]), color="black")
+        for one, other in combinations(causes, 2):
+            right.plot(*np.transpose([places[one], places[other]]), color=RED)
+    for ax, title in ((left, "Bayesian network"), (right, "Its MRF, with the parents joined")):
+        for name, place in places.items():
+            _node(ax, place, name, size=9)
+        _frame(ax, list(places.values()), title)
+    arcs = (f"{cause} to {child}" for child, causes in parents.items() for cause in causes)
+    figure.set_label(f"A network with arrows from {', '.join(arcs)}; and its MRF, which joins the parents")
+    return figure
+
+
+def circles(image: np.ndarray, found: Mapping[str, np.ndarray]) -> Figure:
+    """The picture once for each titled set of circles, given as rows of (row, column, radius)."""
+    figure, axes = _picture_panels(list(found), image.shape, len(found))
+    for ax, rows in zip(axes, found.values(), strict=True):
+        _show(ax, image, "gray", 1)
+        for row, column, radius in rows:
+            ax.add_patch(Circle((column, row), radius, fill=False, color=ORANGE, linewidth=1))
+    return figure
+
+
+def shaded(solid: np.ndarray, degrees: float = 25) -> np.ndarray:
+    """A picture of the true voxels of an (up, across, deep) array, turned about its upright axis."""
+    turned = ndimage.rotate(solid.astype(float), degrees, axes=(1, 2), reshape=False, order=1)
+    filled = ndimage.zoom(turned, 2, order=1) > 0.5
+    depth = np.where(filled.any(axis=2), filled.argmax(axis=2), filled.shape[2])
+    down, across = np.gradient(ndimage.gaussian_filter(depth.astype(float), 0.8))
+    facing = (1 - 0.4 * down - 0.4 * across) / np.sqrt(1.32 * (1 + down**2 + across**2))
+    return np.where(filled.any(axis=2), 0.15 + 0.7 * facing.clip(0), 1)
 
 
 def trellis(costs: np.ndarray, came_from: np.ndarray, path: Sequence[int]) -> Figure:
@@ -199,6 +243,7 @@ def trellis(costs: np.ndarray, came_from: np.ndarray, path: Sequence[int]) -> Fi
     nodes, labels = costs.shape
     ax.set(xlabel="node", ylabel="label", xticks=range(nodes), yticks=range(labels))
     ax.set(xlim=(-0.4, nodes - 0.6), ylim=(labels - 0.5, -0.5))
+    figure.set_label(f"A table of costs by node and label. The best path is {', '.join(map(str, path))}")
     return figure
 
 
@@ -217,6 +262,7 @@ def network(capacity: np.ndarray, places: Mapping[str, Point], source_side: np.n
     for (name, place), shaded in zip(places.items(), source_side, strict=True):
         _node(ax, place, name, "#BFE0F5" if shaded else "white")
     _frame(ax, points, "")
+    figure.set_label("A network of arcs with their capacities, in which the minimum cut is marked")
     return figure
 
 

@@ -24,7 +24,7 @@ def check(answer: Any, key: str | Callable[[Any], Any], hint: str) -> None:
         verdict = "right" if (key(answer) if callable(key) else fingerprint(answer) == key) else "wrong"
     except _Unanswered:
         verdict = "open"
-    except (TypeError, ValueError, IndexError, KeyError, AttributeError) as error:
+    except Exception as error:  # a student's function may raise anything
         verdict, hint = "wrong", f"Trying your answer raised {type(error).__name__}: {error}\n{hint}"
     words = {"right": "✓ Right.", "wrong": f"✗ Not yet. {hint}", "open": "Not answered yet."}
     display({"text/plain": words[verdict]}, metadata={"sgga": {"verdict": verdict}}, raw=True)

@@ -1,5 +1,7 @@
 """Marginals and log Z against enumeration."""
 
+import sys
+
 import naive
 import numpy as np
 import pytest
@@ -86,6 +88,17 @@ def test_on_cycles_sum_product_finds_the_bethe_approximation(name):
     assert (found.probabilities_are, found.log_z_is, found.converged) == ("estimate", "estimate", True)
     np.testing.assert_allclose(found.probabilities, beliefs.reshape(3, 3, 3), atol=1e-8)
     assert found.log_z == pytest.approx(log_z)
+
+
+@pytest.mark.parametrize("name", ["potts", "repelling", "band"])
+def test_the_float32_of_large_models_agrees_with_float64(name, monkeypatch):
+    mrf = sg.MRF.grid(9 * np.random.default_rng(0).random((9, 9, 21)), TABLES[name](21) / 3)
+    fine = sg.marginals(mrf, tolerance=1e-9)
+    monkeypatch.setattr(sys.modules["sgga_core.inference.sum_product"], "LARGE", 0)
+    coarse = sg.marginals(mrf)
+    assert coarse.converged and coarse.log_z == pytest.approx(fine.log_z, abs=1e-3)
+    np.testing.assert_allclose(coarse.probabilities, fine.probabilities, atol=2e-4)
+    np.testing.assert_allclose(coarse.probabilities.sum(axis=-1), 1, rtol=1e-12)
 
 
 def test_messages_that_grow_for_ever_still_converge():

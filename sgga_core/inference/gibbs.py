@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.driver.context import Context
-from sgga_core.inference.results import Marginals, iteration_limit, reason_to_stop
+from sgga_core.inference.results import Marginals, own_limit, reason_to_stop
 from sgga_core.inference.starts import finite_labeling, without_edges
 from sgga_core.kernels.chains import run_chain
 from sgga_core.kernels.lanes import LANES
@@ -20,7 +20,7 @@ from sgga_core.layouts.label_rows import LabelRows
 CHAINS = 4, 32  # the fewest and the most: more of them miss fewer modes, but each is shorter...
 SUMS = 2**22  # ...and keeps a sum for every cost, of which there may be about this many in all
 WORK = 2**27  # vector operations in a run of default length: a few seconds
-SWEEPS = 40, 20_000  # the fewest and the most in such a run
+SWEEPS = 24, 20_000  # the fewest and the most in such a run
 BURN_IN = 0.25  # of the sweeps or the time: more improves log Z, and leaves fewer samples
 BATCH = 2**16  # vector operations in one call of the kernel; fewer would look at the clock more often
 LEAST_SAMPLES = 100  # sweeps: chains that agree after fewer may not have had the time to differ
@@ -49,7 +49,7 @@ def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.0
     count = int(np.clip(SUMS // n_costs, *CHAINS))
     sweep_work = (mrf.n_nodes + mrf.n_edges) * math.ceil(n_costs / mrf.n_nodes / LANES)
     usual = int(np.clip(WORK // (count * sweep_work), *SWEEPS))
-    limit, batch = iteration_limit(run, usual), max(1, BATCH // sweep_work)
+    limit, batch = min(run.iterations, own_limit(run, usual)), max(1, BATCH // sweep_work)
     chains = _Chains(costs, count, rng)
     done = _burn_in(chains, run, int(BURN_IN * (SWEEPS[1] if limit == np.inf else limit)), batch)
 
@@ -62,7 +62,7 @@ def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.0
         chains.labels[:] = finite_labeling(mrf, run, rng)
         log_z = -mrf.energy(chains.labels[0]) / costs.temperature
 
-    chains.sums[:], n_samples, stopped = 0, 0, ""
+    n_samples, stopped = 0, ""
     while not stopped:
         sweeps = int(np.clip(limit - done, 1, min(batch, max(LEAST_SAMPLES, n_samples))))
         chains.advance(np.full(sweeps, np.inf))
@@ -70,7 +70,7 @@ def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.0
         # Chains that were copied from one another would agree even if they were stuck.
         judged = n_samples >= LEAST_SAMPLES and 2 * finite.sum() >= count
         agree = judged and chains.sums.std(axis=0, ddof=1).max() <= tolerance * n_samples * np.sqrt(count)
-        stopped = reason_to_stop(run, agree, done, limit)
+        stopped = reason_to_stop(run, agree, done >= limit)
     probabilities = chains.sums[:, :n_costs].mean(axis=0) / n_samples
     kind: Literal["estimate", "lower bound"] = "estimate" if finite.any() else "lower bound"
     return Marginals("gibbs", probabilities, "estimate", float(log_z), kind, stopped, done, mrf)

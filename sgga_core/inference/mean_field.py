@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.driver.context import Context
-from sgga_core.inference.results import Marginals, iteration_limit, reason_to_stop
+from sgga_core.inference.results import Marginals, own_limit, reason_to_stop
 from sgga_core.inference.starts import finite_labeling, without_edges
 from sgga_core.kernels.label_rows import SAFE_COST
 from sgga_core.kernels.mean_field import free_energy, sweep
@@ -22,11 +22,16 @@ def mean_field(costs: LabelRows, run: Context, rng: Generator, tolerance: float 
     else:
         probabilities[:n_costs] = without_edges(costs)[0]
 
-    stale, done, stopped, limit = np.ones(mrf.n_nodes, bool), 0, "", iteration_limit(run, ITERATIONS)
+    stale, done, stopped, limit = (
+        np.ones(mrf.n_nodes, bool),
+        0,
+        "",
+        min(run.iterations, own_limit(run, ITERATIONS)),
+    )
     while not stopped:
         sweep(costs.rows, costs.tables, probabilities, stale, scratch, tolerance)
         done += 1
-        stopped = reason_to_stop(run, not stale.any(), done, limit)
+        stopped = reason_to_stop(run, not stale.any(), done >= limit)
     log_z = -float(costs.offset + free_energy(costs.rows, costs.tables, probabilities))
     return Marginals(
         "mean_field", probabilities[:n_costs], "estimate", log_z, "lower bound", stopped, done, mrf

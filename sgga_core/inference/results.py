@@ -38,11 +38,11 @@ class Marginals:
         return padded.reshape(*mrf.shape, -1)
 
 
-def iteration_limit(run: Context, default: int) -> float:
+def own_limit(run: Context, default: float) -> float:
     """A method's own limit holds only if the user set none, of iterations or of time."""
-    return run.iterations if run.timed or run.iterations < np.inf else default
+    return np.inf if run.timed or run.iterations < np.inf else default
 
 
-def reason_to_stop(run: Context, converged: bool, done: int, limit: float) -> str:
+def reason_to_stop(run: Context, converged: bool, spent: bool) -> str:
     """As in `Marginals.stopped`, or "" to go on."""
-    return "converged" if converged else run.reason_to_stop or ("iterations" if done >= limit else "")
+    return "converged" if converged else run.reason_to_stop or ("iterations" if spent else "")

@@ -25,9 +25,11 @@ def _rise(rows: Rows, tables: Tables, labels: np.ndarray, before: float, after: 
 def _draw(chances: np.ndarray, size: int, mark: float) -> int:
     """The label whose share of 0 to 1 holds the mark; never an impossible one, whatever the rounding."""
     drawn = 0
-    for label in range(size):
-        drawn = label if (mark >= 0) & (chances[label] > 0) else drawn
+    for label in range(size - 1):  # counted, since a branch could not be foreseen
         mark -= chances[label]
+        drawn += mark >= 0
+    while chances[drawn] == 0:
+        drawn -= 1
     return drawn
 
 
@@ -43,8 +45,8 @@ def run_chain(
 ) -> float:
     """One sweep for each row of uniform `draws`. In sweep s no edge costs more than ceilings[s + 1].
 
-    Adds the distribution that each label is drawn from to `sums`. Returns how much the energy rose through
-    the changes of ceiling, the last of which may follow the last sweep.
+    Without a ceiling, the distribution that each label is drawn from is added to `sums`. Returns how much the
+    energy rose through the changes of ceiling, the last of which may follow the last sweep.
     """
     work = 0.0
     for sweep in range(len(ceilings) - 1):
@@ -63,6 +65,6 @@ def run_chain(
                 store(costs, at, own(given, size - at, np.inf))
             to_probabilities(costs, size)
             labels[node] = _draw(costs, size, draws[sweep, node])
-            for at in range(0, size, LANES):  # spare lanes add 0
+            for at in range(0, size if ceilings[-1] == np.inf else 0, LANES):  # spare lanes add 0
                 store(sums, first + at, load(sums, first + at) + load(costs, at))
     return work

@@ -1,4 +1,4 @@
-"""exp and log of 16 float64 at once, to about 1e-14, and the least of 16 lanes.
+"""exp and log of 16 numbers at once, to within a few roundings of their argument, and the least of 16.
 
 The C library's take one number at a time, which would be most of the cost of a marginal.
 """
@@ -13,39 +13,52 @@ from numba.core import cgutils
 
 from sgga_core.kernels.lanes import LANES, intrinsic
 
-UNDERFLOW = 708.0  # exp(-x) is a normal float64 up to here
-_FLOATS, _BITS, _INTS = (ir.VectorType(kind, LANES) for kind in (ir.DoubleType(), *map(ir.IntType, (64, 32))))
-_MANTISSA = _BITS([52] * LANES)
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds a number, and leaves the integer in the lowest bits
-_POWER_OF_TWO = [math.log(2) ** k / math.factorial(k) for k in range(12)]  # Taylor's series of 2^x
-_TWICE_ATANH = [2 / (2 * k + 1) for k in range(9)]  # of 2 atanh(s) / s, in powers of s^2
+_INTS = ir.VectorType(ir.IntType(32), LANES)
+# By the bits of a float: Taylor's series of 2^x, and that of 2 atanh(s) / s in powers of s^2.
+_POWER_OF_TWO = {
+    bits: [math.log(2) ** k / math.factorial(k) for k in range(n)] for bits, n in ((32, 7), (64, 12))
+}
+_TWICE_ATANH = {bits: [2 / (2 * k + 1) for k in range(n)] for bits, n in ((32, 4), (64, 8))}
 
 
-def _all(value: float) -> Any:
-    return _FLOATS([float(value)] * LANES)
+class _Floats:
+    """Helps to emit code for lanes of one precision."""
 
+    def __init__(self, builder: Any, value: Any, lanes: Any) -> None:
+        self.builder, self.type, self.width = builder, value.type, lanes.dtype.bitwidth
+        self.info, self.bits = np.finfo(str(lanes.dtype)), ir.VectorType(ir.IntType(self.width), LANES)
+        self.mantissa = self.bits([int(self.info.nmant)] * LANES)
 
-def _polynomial(builder: Any, coefficients: Sequence[float], x: Any) -> Any:
-    signature = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
-    multiply_add = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fmuladd.v{LANES}f64")
-    value = _all(coefficients[-1])
-    for coefficient in coefficients[-2::-1]:
-        value = builder.call(multiply_add, [value, x, _all(coefficient)])
-    return value
+    def __call__(self, value: float) -> Any:
+        return self.type([float(value)] * LANES)
+
+    def polynomial(self, coefficients: Sequence[float], x: Any) -> Any:
+        """By Estrin's scheme: in Horner's, each step would wait for the last."""
+        builder, name = self.builder, f"llvm.fmuladd.v{LANES}f{self.width}"
+        fused = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(self.type, [self.type] * 3), name
+        )
+        terms = [self(coefficient) for coefficient in coefficients]
+        while len(terms) > 1:
+            pairs = [builder.call(fused, [terms[k + 1], x, terms[k]]) for k in range(0, len(terms) - 1, 2)]
+            terms, x = pairs + terms[2 * len(pairs) :], builder.fmul(x, x)
+        return terms[0]
 
 
 @intrinsic
 def odds(_: Any, cost: Any) -> Any:
-    """exp(-cost), for costs above -700. It is 0 where that underflows, and for the NaN of inf - inf."""
+    """exp(-cost), for costs from 0. It is 0 where that underflows, and for the NaN of inf - inf."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        exponent = builder.fmul(args[0], _all(-1 / math.log(2)))
-        rounded = builder.fadd(exponent, _all(_ROUNDER))
-        fraction = builder.fsub(exponent, builder.fsub(rounded, _all(_ROUNDER)))
-        bits = builder.bitcast(_polynomial(builder, _POWER_OF_TWO, fraction), _BITS)
-        bits = builder.add(bits, builder.shl(builder.bitcast(rounded, _BITS), _MANTISSA))
-        in_range = builder.fcmp_ordered("<", args[0], _all(UNDERFLOW))
-        return builder.select(in_range, builder.bitcast(bits, _FLOATS), _all(0))
+        floats = _Floats(builder, args[0], cost)
+        rounder = floats(1.5 / floats.info.eps)  # adding it leaves the nearest integer in the lowest bits
+        exponent = builder.fmul(args[0], floats(-1 / math.log(2)))
+        rounded = builder.fadd(exponent, rounder)
+        fraction = builder.fsub(exponent, builder.fsub(rounded, rounder))
+        bits = builder.bitcast(floats.polynomial(_POWER_OF_TWO[floats.width], fraction), floats.bits)
+        bits = builder.add(bits, builder.shl(builder.bitcast(rounded, floats.bits), floats.mantissa))
+        in_range = builder.fcmp_ordered("<", args[0], floats(int(-math.log(floats.info.tiny))))
+        return builder.select(in_range, builder.bitcast(bits, floats.type), floats(0))
 
     return cost(cost), emit
 
@@ -56,12 +69,14 @@ def logarithm(_: Any, x: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         # x = 2^exponent * m, with m from sqrt(1/2) to sqrt(2), and log m = 2 atanh((m - 1) / (m + 1)).
-        bits, root = builder.bitcast(args[0], _BITS), int(np.sqrt(0.5).view(np.int64))
-        exponent = builder.ashr(builder.sub(bits, _BITS([root] * LANES)), _MANTISSA)
-        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, _MANTISSA)), _FLOATS)
-        s = builder.fdiv(builder.fsub(m, _all(1)), builder.fadd(m, _all(1)))
-        whole = builder.fmul(builder.sitofp(builder.trunc(exponent, _INTS), _FLOATS), _all(math.log(2)))
-        return builder.fadd(whole, builder.fmul(s, _polynomial(builder, _TWICE_ATANH, builder.fmul(s, s))))
+        floats = _Floats(builder, args[0], x)
+        bits, root = (builder.bitcast(value, floats.bits) for value in (args[0], floats(math.sqrt(0.5))))
+        exponent = builder.ashr(builder.sub(bits, root), floats.mantissa)
+        m = builder.bitcast(builder.sub(bits, builder.shl(exponent, floats.mantissa)), floats.type)
+        s = builder.fdiv(builder.fsub(m, floats(1)), builder.fadd(m, floats(1)))
+        whole = builder.fmul(builder.sitofp(builder.trunc(exponent, _INTS), floats.type), floats(math.log(2)))
+        series = floats.polynomial(_TWICE_ATANH[floats.width], builder.fmul(s, s))
+        return builder.fadd(whole, builder.fmul(s, series))
 
     return x(x), emit
 

@@ -37,7 +37,7 @@ from sgga_core.kernels.lanes import (
 CEILING = 1e300  # around a cycle of hard constraints a message can grow for ever, but must not reach inf
 EVERY_TURN = 0b111111  # an iteration has up to six passes, each with a bit
 BACKWARD_TURNS = 0b010101  # they go against the order of the nodes, then along it
-FORESIGHT = 4  # nodes: far enough ahead to hide the wait for memory, and no further
+FORESIGHT = 8  # nodes: far enough ahead to hide the wait for memory, and no further
 
 
 class Mail(NamedTuple):
@@ -120,21 +120,24 @@ def _potts_minimum(kind: int, cost: float, size: int, scratch: Scratch) -> None:
 
 @inline
 def _potts_sum(kind: int, cost: float, size: int, scratch: Scratch) -> None:
-    # The cheapest labels are counted apart, so that the sum over "all others" loses nothing to rounding.
     zero = n_cheapest = rest = splat(scratch.cavity, 0)
+    damped = odds(splat(zero, cost))
     for at in range(0, size, LANES):
         costs = load(scratch.cavity, at)
         chance = odds(costs)
         store(scratch.chance, at, chance)
         n_cheapest, rest = n_cheapest + if_less(zero, costs, 0, 1), rest + if_less(zero, costs, chance, 0)
-    count, others = total(n_cheapest), total(rest)
-    equal, unequal = (1.0, np.exp(-cost)) if kind == ATTRACTS else (np.exp(-cost), 1.0)
+    if kind == ATTRACTS:
+        gain, floor = splat(zero, 1) - damped, damped * total(n_cheapest + rest)
+        for at in range(0, size, LANES):
+            store(scratch.fresh, at, zero - logarithm(load(scratch.chance, at) * gain + floor))
+        return
+    # The cheapest labels are counted apart, so that the sum over all other labels loses nothing to rounding.
+    count, dearer = total(n_cheapest), total(rest)
     for at in range(0, size, LANES):
-        chance = load(scratch.chance, at)
-        elsewhere = if_less(
-            zero, load(scratch.cavity, at), zero + (count + others) - chance, count - 1 + others
-        )
-        store(scratch.fresh, at, zero - logarithm(chance * equal + elsewhere * unequal))
+        chance, costs = load(scratch.chance, at), load(scratch.cavity, at)
+        others = if_less(zero, costs, splat(zero, count + dearer) - chance, count - 1 + dearer)
+        store(scratch.fresh, at, zero - logarithm(chance * damped + others))
 
 
 @inline
@@ -177,13 +180,11 @@ def _table_message(
 
 
 @inline
-def _message(rows: Rows, tables: Tables, link: int, size: int, scratch: Scratch, summing: Any) -> int:
-    """From the cavity to a fresh message along a link. Returns its length."""
-    table, weight, n_out = (
-        rows.outward[link],
-        rows.weight[link],
-        np.int64(rows.n_labels[rows.neighbour[link]]),
-    )
+def _message(
+    rows: Rows, tables: Tables, link: int, size: int, n_out: int, scratch: Scratch, summing: Any
+) -> None:
+    """From the cavity to a fresh message along a link."""
+    table, weight = rows.outward[link], rows.weight[link]
     kind, cost = tables.potts[table], weight * tables.cap[table]
     if kind == 0 or n_out != size or (summing is not None and cost > SAFE_COST):
         _table_message(tables, table, weight, size, n_out, scratch, summing)
@@ -191,7 +192,6 @@ def _message(rows: Rows, tables: Tables, link: int, size: int, scratch: Scratch,
         _potts_minimum(kind, cost, size, scratch)
     else:
         _potts_sum(kind, cost, size, scratch)
-    return n_out
 
 
 @inline
@@ -234,7 +234,9 @@ def send(
             place += size
             if mail.turn[link] != turn or _take_out(mail.messages, place, size, scratch) == np.inf:
                 continue
-            other, n_out = rows.neighbour[link], _message(rows, tables, link, size, scratch, summing)
+            other = rows.neighbour[link]
+            n_out = np.int64(rows.n_labels[other])
+            _message(rows, tables, link, size, n_out, scratch, summing)
             moved = _deliver(mail.messages, mail.address[link], n_out, scratch.fresh, damping, tolerance)
             mail.stale[other] |= EVERY_TURN * moved  # without a branch, the next message need not wait
             unfinished |= moved
@@ -311,11 +313,9 @@ def edges_free_energy(
             place += size
             if not mail.turn[link] & BACKWARD_TURNS:
                 continue
-            floor = _take_out(mail.messages, place, size, scratch)
-            n_out, first = (
-                _message(rows, tables, link, size, scratch, summing),
-                rows.first_cost[rows.neighbour[link]],
-            )
+            floor, other = _take_out(mail.messages, place, size, scratch), rows.neighbour[link]
+            n_out, first = np.int64(rows.n_labels[other]), rows.first_cost[other]
+            _message(rows, tables, link, size, n_out, scratch, summing)
             for at in range(0, n_out, LANES):
                 far = _without(load(beliefs, first + at), load(mail.messages, mail.address[link] + at))
                 store(scratch.fresh, at, own(far + load(scratch.fresh, at), n_out - at, np.inf))

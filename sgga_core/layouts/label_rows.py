@@ -10,6 +10,8 @@ from sgga_core.kernels.label_rows import Rows, Tables, fill_tables
 from sgga_core.kernels.lanes import LANES
 from sgga_core.model.mrf import MRF
 
+FLOAT32_LARGEST = 1e12
+
 
 class LabelRows:
     """energy / temperature = offset + the energy of `rows` and `tables`, whose costs may be infinite."""
@@ -54,6 +56,11 @@ class LabelRows:
         windows = np.add.reduceat(np.diff(self.tables.windows)[:, 0], self.tables.first_window)
         per_link = windows[self.tables.potts == 0].max(initial=0) + LANES * vectors
         return float(vectors + per_link * self.degrees.mean())
+
+    @property
+    def fits_float32(self) -> bool:
+        """Whether weights and table entries, each on their own, are far from float32's limits."""
+        return bool(max(self.rows.weight.max(initial=0), self.tables.cap.max(initial=0)) < FLOAT32_LARGEST)
 
     @cached_property
     def ranges(self) -> np.ndarray:

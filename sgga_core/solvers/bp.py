@@ -12,13 +12,14 @@ from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import typical_cost
 
 SCHEDULES = ("sequential", "rows_and_columns")
-PATIENCE = 15  # iterations: on a graph with cycles the messages need never settle
+PATIENCE = 50  # iterations: on a graph with cycles the messages need never settle
+TRIAL_PATIENCE = 15  # when several dampings are tried; more gains little, and is paid for each
 LEAST_GAIN = 1e-5  # of the energy's size; less would keep a run going for specks
 RESOLUTION = 1e-4  # of a typical cost: a message that would move less stays, so settled regions cost nothing
 # No one damping is best: none on Venus and Penguin, a little on Tsukuba and spin glasses, much on a blur.
 LIGHT, HEAVY = 0.25, 0.9
 CROWDED = 8  # neighbours: with more, undamped messages echo round the many short cycles, and are not tried
-RESTLESS = 0.5  # of the nodes: heavy damping is slow, and is tried only if so many never settled
+RESTLESS = 0.5  # of the nodes: heavy damping is slow, so it waits for a crowd or for so many unsettled
 FLOAT32_RANGE = 2.0**14  # typical costs: leaves one 10 of float32's 24 bits beside the largest edge cost
 FLOAT32_SIZES = 1e-12, 1e12  # a typical cost, a weight or a table entry outside them might overflow
 
@@ -56,14 +57,12 @@ def bp(
                 return
 
     if damping is not None or exact:
-        ladder = [float(damping or 0)]
-    elif 2 * np.count_nonzero(mrf.weights) > CROWDED * mrf.n_nodes:
-        ladder = [LIGHT, HEAVY]
-    else:
-        ladder = [0.0, LIGHT, HEAVY]
-    for rung in ladder:
-        yield from until_stalled(mrf, run(rung), PATIENCE, LEAST_GAIN)
-        if rung == LIGHT and messages.unrest < RESTLESS:
+        yield from until_stalled(mrf, run(float(damping or 0)), PATIENCE, LEAST_GAIN)
+        return
+    crowded = 2 * np.count_nonzero(mrf.weights) > CROWDED * mrf.n_nodes
+    for rung in (LIGHT, HEAVY) if crowded else (0.0, LIGHT, HEAVY):
+        yield from until_stalled(mrf, run(rung), TRIAL_PATIENCE, LEAST_GAIN)
+        if rung == LIGHT and not crowded and messages.unrest < RESTLESS:
             return
 
 

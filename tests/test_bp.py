@@ -62,7 +62,7 @@ def test_the_default_finds_the_damping_that_a_blur_needs():
     assert default.energy <= damped.energy < 0.8 * undamped.energy
 
 
-def test_the_default_on_a_grid_is_at_least_as_good_as_either_plain_schedule():
+def test_rows_and_columns_come_first_and_solve_the_ring_at_once():
     mrf = sg.datasets.load("ring").mrf
     energies = [
         sg.solve(mrf, "bp", iterations=3, schedule=s).energy for s in (None, "rows_and_columns", "sequential")
@@ -77,3 +77,12 @@ def test_the_default_on_a_grid_is_at_least_as_good_as_either_plain_schedule():
 def test_bad_options_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         sg.solve(naive.random_model(1), "bp", **bad)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_default_tries_both_schedules(seed):
+    mrf = naive.random_grid(seed, (12, 14), sg.truncated_quadratic(8, weight=6, truncation=9))
+    default = sg.solve(mrf, "bp")
+    for schedule in ("sequential", "rows_and_columns"):
+        assert default.energy <= sg.solve(mrf, "bp", iterations=15, schedule=schedule, damping=0).energy
+        assert f"{schedule} BP with damping 0," in default.path

@@ -18,7 +18,7 @@ from sgga_core.kernels.lanes import LANES
 from sgga_core.layouts.label_rows import LabelRows
 
 CHAINS = 4, 32  # the fewest and the most: more of them miss fewer modes, but each is shorter...
-SUMS = 2**22  # ...and keeps a sum for every cost, of which there may be about this many in all
+SUMS = 2**18  # ...so between them they hold about this many costs
 WORK = 2**27  # vector operations in a run of default length: a few seconds
 SWEEPS = 24, 20_000  # the fewest and the most in such a run
 BURN_IN = 0.25  # of the sweeps or the time: more improves log Z, and leaves fewer samples

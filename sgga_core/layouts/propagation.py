@@ -36,9 +36,6 @@ class Propagation:
         self.mail = Mail(costs.spare(places[-1]), places[rows.first], place_of_end[end ^ 1], turn, stale)
         self.scratch = Scratch(*(costs.spare(mrf.max_labels) for _ in Scratch._fields))
 
-    def restart(self) -> None:
-        self.mail.messages[:], self.mail.stale[:] = 0, EVERY_TURN
-
     def iterate(self, damping: float, tolerance: float, summing: bool = False) -> None:
         """A message keeps the share `damping` of its old value, or stays if within `tolerance` of the new."""
         model = (self.costs.rows, self.costs.tables, self.mail, self.scratch)

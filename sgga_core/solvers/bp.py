@@ -1,5 +1,7 @@
 """Loopy min-sum belief propagation."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 
@@ -11,7 +13,7 @@ from sgga_core.layouts.propagation import Propagation, forest_order
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import typical_cost
 
-SCHEDULES = ("sequential", "rows_and_columns")
+SCHEDULES = ("rows_and_columns", "sequential")
 PATIENCE = 50  # iterations: on a graph with cycles the messages need never settle
 TRIAL_PATIENCE = 15  # when several dampings are tried; more gains little, and is paid for each
 LEAST_GAIN = 1e-5  # of the energy's size; less would keep a run going for specks
@@ -19,7 +21,7 @@ RESOLUTION = 1e-4  # of a typical cost: a message that would move less stays, so
 # No one damping is best: none on Venus and Penguin, a little on Tsukuba and spin glasses, much on a blur.
 LIGHT, HEAVY = 0.25, 0.9
 CROWDED = 8  # neighbours: with more, undamped messages echo round the many short cycles, and are not tried
-RESTLESS = 0.5  # of the nodes: heavy damping is slow, so it waits for a crowd or for so many unsettled
+RESTLESS = 0.5  # of the nodes: heavy damping is slow, so it waits for a crowd, or for so many unsettled
 FLOAT32_RANGE = 2.0**14  # typical costs: leaves one 10 of float32's 24 bits beside the largest edge cost
 FLOAT32_SIZES = 1e-12, 1e12  # a typical cost, a weight or a table entry outside them might overflow
 
@@ -29,10 +31,12 @@ def bp(
 ) -> Steps:
     """Pass messages until they settle, or until the labeling read off them has not improved for a while.
 
-    damping: the share of its old value that a message keeps. By default there is a run for each of up to
-        three values, each from fresh messages.
-    schedule: "sequential" passes back and forth over all nodes. "rows_and_columns", the default on a grid,
-        does so along the rows, then along the columns.
+    damping: the share of its old value that a message keeps.
+    schedule: "sequential" passes back and forth over all nodes. "rows_and_columns" does so along a grid's
+        rows, then along its columns.
+
+    What is not given is found by trial, each from fresh messages: the schedules at the least damping, then
+    more damping on the better one.
     """
     if damping is not None and checks.number(damping, "damping", 0, 1) == 1:
         raise ValueError("with damping=1 no message would ever change")
@@ -41,29 +45,45 @@ def bp(
     if schedule == "rows_and_columns" and mrf.lattice is None:
         raise ValueError("schedule='rows_and_columns' needs a grid, and this model is a general graph")
     tree = None if schedule == "rows_and_columns" else forest_order(mrf)
-    by_axis = tree is None and mrf.lattice is not None and schedule != "sequential"
     exact = tree is not None
-    messages = Propagation(LabelRows(mrf, np.float64 if exact else _precision(mrf)), tree, by_axis)
+    costs = LabelRows(mrf, np.float64 if exact else _precision(mrf))
     tolerance = 0.0 if exact else RESOLUTION * typical_cost(mrf)
+    patience = TRIAL_PATIENCE if damping is None and not exact else PATIENCE
+    lowest = dict.fromkeys([schedule] if schedule else _schedules(mrf, exact), np.inf)
+    unrest = 1.0
 
-    def run(damping: float) -> Steps:
-        context.note(f"{SCHEDULES[by_axis]} BP with damping {damping:g}")
-        messages.restart()
+    def run(schedule: str, damping: float) -> Steps:
+        nonlocal unrest
+        context.note(f"{schedule} BP with damping {damping:g}")
+        messages = Propagation(costs, tree, by_axis=schedule == "rows_and_columns")
         while messages.unrest:
             messages.iterate(damping, tolerance)
             labels[:] = min(messages.read_labels(), key=lambda reading: score(mrf, reading))
+            lowest[schedule], unrest = min(lowest[schedule], score(mrf, labels)), messages.unrest
             yield labels
             if exact and not damping:
                 return
 
     if damping is not None or exact:
-        yield from until_stalled(mrf, run(float(damping or 0)), PATIENCE, LEAST_GAIN)
-        return
-    crowded = 2 * np.count_nonzero(mrf.weights) > CROWDED * mrf.n_nodes
-    for rung in (LIGHT, HEAVY) if crowded else (0.0, LIGHT, HEAVY):
-        yield from until_stalled(mrf, run(rung), TRIAL_PATIENCE, LEAST_GAIN)
-        if rung == LIGHT and not crowded and messages.unrest < RESTLESS:
+        dampings = [float(damping or 0)]
+    else:
+        dampings = [LIGHT, HEAVY] if _is_crowded(mrf) else [0.0, LIGHT, HEAVY]
+    for turn, value in enumerate(dampings):
+        if turn and value == HEAVY and unrest < RESTLESS and not _is_crowded(mrf):
             return
+        for name in [min(lowest, key=lowest.__getitem__)] if turn else list(lowest):
+            yield from until_stalled(mrf, run(name, value), patience, LEAST_GAIN)
+
+
+def _schedules(mrf: MRF, is_forest: bool) -> Sequence[str]:
+    """Those worth a trial. On a crowded grid the two end alike."""
+    if is_forest or mrf.lattice is None:
+        return ["sequential"]
+    return ["rows_and_columns"] if _is_crowded(mrf) else SCHEDULES
+
+
+def _is_crowded(mrf: MRF) -> bool:
+    return 2 * int(np.count_nonzero(mrf.weights)) > CROWDED * mrf.n_nodes
 
 
 def _precision(mrf: MRF) -> type:

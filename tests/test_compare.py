@@ -16,6 +16,7 @@ from scipy import stats
 import sgga_core as sg
 from sgga_core import lab
 from sgga_core.lab import comparing, fingerprint, parallel, tables
+from sgga_core.solvers.stga import stga
 
 METHODS = {"sgga": lab.Method("sgga", rho=0.5), "trws": lab.Method("trws", iterations=20, seeds=1)}
 
@@ -230,7 +231,7 @@ def test_a_built_in_solver_depends_on_its_kernels_and_not_on_other_solvers(monke
             return digest + "!" * path.as_posix().endswith(file), imports
 
         monkeypatch.setattr(fingerprint, "_parsed", read)
-        return comparing._method_key("stga", {})
+        return comparing._method_key(stga, {})
 
     before = edited("nothing")
     for file in ("kernels/trees.py", "kernels/forms.py", "moves/graduation.py", "driver/run.py"):

@@ -13,10 +13,11 @@ from sgga_core.lab.comparison import Comparison
 from sgga_core.lab.fingerprint import fingerprint, source_of
 from sgga_core.lab.store import Job, Place, run_all
 from sgga_core.model.mrf import MRF
-from sgga_core.solving import checked_solver, iterate
+from sgga_core.solving import checked_solver
 
 Solver = str | Callable[..., Any]
 Model = MRF | Dataset
+_DRIVER_OPTIONS = ("iterations", "time_limit", "threads")
 
 
 class Method:
@@ -66,8 +67,9 @@ def compare(
             raise ValueError(
                 f"compare sets {taken.pop()} itself: give `seeds`, or a Dataset with its `start`"
             )
-        iterate(next(iter(datasets.values())).mrf, method.solver, **settings)  # refuses a misspelling now
-        method_key = _method_key(method.solver, settings) if store else ""
+        own = {option: value for option, value in settings.items() if option not in _DRIVER_OPTIONS}
+        _, function = checked_solver(method.solver, own)  # refuses a misspelling before anything runs
+        method_key = _method_key(function, settings) if store else ""
         for instance, data in datasets.items():
             for seed in chosen[name]:
                 call = partial(runs.run, data.mrf, data.start, method.solver, seed, settings)
@@ -90,10 +92,9 @@ def _blaming(call: Callable[[], Any], instance: str, method: str, seed: int) -> 
         raise
 
 
-def _method_key(solver: Solver, options: Mapping[str, Any]) -> str:
+def _method_key(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
     """Empty if the solver holds something that has no fingerprint: its runs are then never re-used."""
     driver = source_of(runs.__name__, without=["sgga_core.solvers"])  # which imports every method
-    function = checked_solver(solver, {})[1] if isinstance(solver, str) else solver
     with suppress(TypeError):
         return fingerprint(driver, function, sorted(options.items()))
     return ""

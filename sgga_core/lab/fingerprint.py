@@ -113,13 +113,17 @@ def _version(module: str) -> str:
 
 
 def _file(module: str) -> Path | None:
-    name = getattr(sys.modules.get(module), "__file__", None) or ""
-    return Path(name).resolve() if name.endswith(".py") else None
+    return _located(getattr(sys.modules.get(module), "__file__", None) or "")[0]
 
 
 def _is_installed(module: str) -> bool:
-    path = _file(module)
-    return path is None or any(path.is_relative_to(folder) for folder in _INSTALLED)
+    return _located(getattr(sys.modules.get(module), "__file__", None) or "")[1]
+
+
+@cache
+def _located(file: str) -> tuple[Path | None, bool]:
+    path = Path(file).resolve() if file.endswith(".py") else None
+    return path, path is None or any(path.is_relative_to(folder) for folder in _INSTALLED)
 
 
 @cache

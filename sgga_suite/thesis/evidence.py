@@ -39,8 +39,8 @@ class Difference(NamedTuple):
 
 
 def interval(mean: float, reach: float) -> str:
-    """Rounded to two figures of the interval, or to three of an exact value."""
-    size = reach or abs(mean) / 10 or 1
+    """Rounded to two figures of the interval, but to at most four of the mean; an exact mean to three."""
+    size = max(reach, abs(mean) / 100) if reach else abs(mean) / 10 or 1
     decimals = min(6, max(1, 1 - math.floor(math.log10(size)))) if math.isfinite(size) else 0
     return f"{mean:+.{decimals}f}" + f" ± {reach:.{decimals}f}" * bool(reach)
 

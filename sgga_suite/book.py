@@ -1,8 +1,10 @@
 """The executed notebooks, the report and the manual as one static site."""
 
+import base64
 import html
 import shutil
 import tempfile
+import textwrap
 from pathlib import Path
 
 import nbformat
@@ -51,20 +53,24 @@ table.docutils { font-size: 0.9em; }
 .sgga-still { color: var(--color-foreground-secondary); font-size: 0.85em; }
 .sgga-note { border-left: 3px solid #E69F00; padding-left: 0.7em; }
 """
-# Sphinx would split "TRW-S" in two, and every page has an "s".
 _SCRIPT = r"""
+// Sphinx would split "TRW-S" in two, and every page has an "s".
 var splitQuery = (query) => query.split(/[^\p{Letter}\p{Number}_]+/u).filter((word) => word.length > 1);
-"""
-_DOWNLOADS = """
-```{{admonition}} Run it yourself
-:class: tip
 
-Save {notebooks} and {{download}}`the package </downloads/{wheel}>` in one folder.
-There, with Python 3.11 or newer:
+// From a file: address, a browser would show a notebook as text. The copy inside the page gets saved.
+addEventListener("DOMContentLoaded", () => {
+  for (const holder of location.protocol === "file:" ? document.querySelectorAll("[data-copy]") : []) {
+    const link = holder.querySelector("a");
+    link.download = decodeURIComponent(link.pathname.split("/").pop());
+    link.href = `data:application/x-ipynb+json;base64,${holder.dataset.copy}`;
+  }
+});
+"""
+_INSTALL = """Save {notebook} and {package} in one folder.
+There, in a virtual environment of Python 3.11 or newer:
 
     python -m pip install "./{wheel}[notebooks]"
-    python -m jupyterlab {name}.ipynb
-```
+    python -m jupyterlab {file}
 """
 _REDIRECT = f'<!doctype html><meta http-equiv="refresh" content="0; url={_INDEX}.html"><title>SGGA</title>'
 
@@ -111,13 +117,26 @@ def _gather(results: Output, source: Output) -> None:
 
 def _offer(notebook: suite.Notebook, wheel_name: str, source: Output) -> str:
     """Put the notebook among the downloads, and return the box that links to it."""
-    whole, handout = (copies.alone(notebook, with_solutions) for with_solutions in (True, False))
-    source.write(f"downloads/{notebook.name}.ipynb", whole)
-    links = f"{{download}}`this notebook </downloads/{notebook.name}.ipynb>`"
-    if notebook.part == "course" and handout != whole:
-        source.write(f"downloads/students/{notebook.name}.ipynb", handout)
-        links += f" (or {{download}}`the copy without solutions </downloads/students/{notebook.name}.ipynb>`)"
-    return _DOWNLOADS.format(notebooks=links, wheel=wheel_name, name=notebook.path.stem)
+    names = {"wheel": wheel_name, "file": notebook.path.name}
+    how = _INSTALL.format(
+        notebook="this notebook", package="the package from the same page of the book", **names
+    )
+
+    def link(words: str, folder: str, with_solutions: bool) -> str:
+        download = nbformat.reads(copies.alone(notebook, with_solutions), as_version=4)
+        download.cells.insert(1, nbformat.v4.new_markdown_cell(f"*To run it:* {how}"))
+        path = f"downloads/{folder}/{notebook.name}.ipynb"
+        copy = base64.b64encode(source.write(path, nbformat.writes(download)).read_bytes()).decode()
+        lines = "\n".join(textwrap.wrap(copy, 1000))  # docutils refuses very long lines
+        return f'<span data-copy="{lines}">{{download}}`{words} </{path}>`</span>'
+
+    links = link("this notebook", "whole", with_solutions=True)
+    if notebook.part == "course":
+        links += f" (or {link('the copy without solutions', 'handouts', with_solutions=False)})"
+    text = _INSTALL.format(
+        notebook=links, package=f"{{download}}`the package </downloads/{wheel_name}>`", **names
+    )
+    return f"```{{admonition}} Run it yourself\n:class: tip\n\n{text}```"
 
 
 def _contents() -> str:

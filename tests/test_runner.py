@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 import pytest
 import yaml
-from browsing import faults_in_book, needs_chromium
+from browsing import browser_page, faults_in_book, needs_chromium
 from click.testing import CliRunner
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
@@ -214,14 +214,25 @@ def test_the_commands_import_no_extra():
 def test_the_book_works_offline_and_its_faults_are_found(clone):
     pytest.importorskip("myst_nb")
     add(clone, "00_index", text="[Lesson](course/a.ipynb), [manual](../docs/b.md#part)")
-    (clone / "docs/b.md").write_text("# Manual\n\n## Part\n\n[Gone](gone.md), $\\nonsense$ and \\alpha")
+    (clone / "docs/b.md").write_text(
+        "# Manual\n\n## Part\n\nTRW-S, [gone](gone.md), $\\nonsense$ and \\alpha"
+    )
     add(clone, "thesis/c", r'display({"text/markdown": "| a | b |\n| :-- | --: |\n| 1 | 2 |"}, raw=True)')
-    add(clone, "course/a", SLIDER.format(low=1), text=r"$\boldsymbol{x}$ and $$\sum_p D_p$$")
+    add(clone, "course/a", SLIDER.format(low=1), text=r"One s, $\boldsymbol{x}$ and $$\sum_p D_p$$")
     assert run(commands.book).exit_code == 0
     page = (clone / "build/book/notebooks/course/a.html").read_text("utf-8")
     assert "A still at n = 2" in page and "&lt;b&gt;stand-in" in page and str(clone) not in page
     kinds = [fault.split(": ")[:2] for fault in faults_in_book(clone / "build/book")]
     assert kinds == [["b.html", "raw LaTeX"], ["b.html", "bad maths"], ["b.html", "broken link"]]
+    with browser_page() as browser:
+        browser.goto((clone / "build/book/notebooks/course/a.html").as_uri())
+        with browser.expect_download() as saving:
+            browser.get_by_role("link", name="this notebook").click()
+        assert saving.value.suggested_filename == "a.ipynb"
+        assert "pip install" in nbformat.read(saving.value.path(), as_version=4).cells[1].source
+        browser.goto((clone / "build/book/search.html").as_uri() + "?q=TRW-S")
+        browser.get_by_text("Search finished").wait_for()
+        assert browser.locator("ul.search li > a").all_inner_texts() == ["Manual"]
     add(clone, "thesis/c", "changed = True")
     assert "Running 1 of 3" in run(commands.book).stdout
 

@@ -36,7 +36,7 @@ def rows() -> Iterator[list[str]]:
         "the same, Potts 2: near a phase transition": lambda: sg.MRF.grid(noise, sg.potts(N_LABELS, 2)),
     }
     for method in METHODS:
-        sg.marginals(sg.MRF.grid(noise[:3, :3], sg.potts(N_LABELS)), method, iterations=1)
+        sg.marginals(sg.MRF.grid(noise, sg.potts(N_LABELS)), method, iterations=1)
         for name, build in models.items():
             found, seconds = timed(lambda: sg.marginals(build(), method), repeats=1)  # noqa: B023
             log_z = f"{found.log_z:,.0f} ({found.log_z_is})"

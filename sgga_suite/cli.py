@@ -13,7 +13,7 @@ import click
 
 from sgga_core import __version__, formats, inference, solving
 from sgga_core.driver.results import Result
-from sgga_core.formats import labelings, probabilities
+from sgga_core.formats import labelings, probabilities, uai_evidence
 from sgga_core.formats.arrays import ENTRIES
 from sgga_core.model.mrf import MRF
 from sgga_core.solvers import METHODS
@@ -77,7 +77,8 @@ def _load(model: Path, targets: list[Path], evidence: Path | None, no_evidence: 
     evidence = None if no_evidence else evidence or beside
     mrf = formats.load(model, evidence=evidence or False, **options)
     if evidence:
-        click.echo(f"Used the evidence in {evidence}.", err=True)
+        share = f"{uai_evidence.count(evidence):,} of {mrf.n_nodes:,}"
+        click.echo(f"Used the evidence in {evidence}, which observes {share} variables.", err=True)
     return mrf
 
 

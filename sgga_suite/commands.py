@@ -10,7 +10,16 @@ import click
 from sgga_suite import copies, folders, suite
 
 _EXTRAS = {
-    "notebooks": ["papermill", "ipykernel", "ipywidgets", "matplotlib", "pandas", "joblib", "skimage"],
+    "notebooks": [
+        "papermill",
+        "ipykernel",
+        "ipywidgets",
+        "anywidget",
+        "matplotlib",
+        "pandas",
+        "joblib",
+        "skimage",
+    ],
     "book": ["myst_nb", "furo", "sphinx-mathjax-offline"],
     "cluster": ["distributed"],
 }

@@ -90,7 +90,8 @@ def test_the_command_says_that_it_used_the_file():
     write("m.uai.evid", "1 0 1")
     result = run("solve", "m.uai", "--json", "-o", "m.MPE")
     assert json.loads(result.stdout)["energy"] == pytest.approx(3.219, abs=1e-3)
-    assert "m.uai.evid" in result.stderr and Path("m.MPE").read_text() == "MPE\n2 1 1\n"
+    assert "m.uai.evid, which observes 1 of 2" in result.stderr
+    assert Path("m.MPE").read_text() == "MPE\n2 1 1\n"
     result = run("solve", "m.uai", "--json", "--no-evidence")
     assert json.loads(result.stdout)["energy"] == pytest.approx(FREE) and "evid" not in result.stderr
     assert "absent.evid: No such file" in run("solve", "m.uai", "--evidence", "absent.evid").stderr

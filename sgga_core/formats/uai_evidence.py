@@ -31,6 +31,12 @@ def read(path: Path, mrf: MRF) -> np.ndarray:
         return _observed(text.split(), mrf)
 
 
+def count(path: Path) -> int:
+    """How many variables a file observes, once `read` has accepted it."""
+    with open_text(path) as file:
+        return len(set(_pairs([int(word) for word in file.read().split()])[::2]))
+
+
 def changes_nothing(path: Path, mrf: MRF) -> bool:
     """Whether the model already allows only the observed labels."""
     try:

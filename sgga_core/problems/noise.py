@@ -20,6 +20,7 @@ JUMP = 5  # times the noise: a larger step between neighbours is an edge, and co
 
 BLOCK = 8  # pixels a side, for measuring the noise
 FLATTEST = 0.05  # share of the blocks that are measured. More is steadier, but counts texture as noise
+SLIGHTLY_CLIPPED, MOSTLY_CLIPPED = 0.01, 0.25  # shares of a block that are black or white
 LEAST_NOISE = 1e-3  # of the picture's range
 
 
@@ -130,13 +131,14 @@ def _measured_noise(values: np.ndarray, known: np.ndarray) -> float:
 
     channels = np.atleast_3d(values)
     whole = blocks(known).all(axis=(2, 3))
-    # Noise is cut off at black and white. Where that is most of the picture, it has to do.
-    is_extreme = ((channels == values[known].min()) | (channels == values[known].max())).any(axis=2)
-    unclipped = whole & (blocks(is_extreme).mean(axis=(2, 3)) < 0.1)
-    chosen = unclipped if unclipped.sum() > whole.sum() / 4 else whole
-    if not chosen.any():  # missing pixels are scattered everywhere, and their neighbours stand in for them
+    if not whole.any():  # missing pixels are scattered everywhere, and their neighbours stand in for them
         nearest = values[*scipy.ndimage.distance_transform_edt(~known, None, False, True)]
         return _measured_noise(nearest, np.ones_like(known))
+    # Noise is cut off at black and white, so the least clipped blocks count. On a page of print, all do.
+    is_extreme = (channels == values[known].min()) | (channels == values[known].max())
+    clipped = blocks(is_extreme.mean(axis=2)).mean(axis=(2, 3))
+    least = np.quantile(clipped[whole], 0.25)
+    chosen = whole & (clipped <= (max(least, SLIGHTLY_CLIPPED) if least < MOSTLY_CLIPPED else 1))
     power = scipy.fft.dctn(blocks(_brightness(channels))[chosen], axes=(1, 2), norm="ortho") ** 2
     frequency = np.add.outer(np.arange(BLOCK), np.arange(BLOCK))
     low, middle = (power[:, (a <= frequency) & (frequency <= b)].mean(axis=1) for a, b in ((1, 4), (5, 8)))

@@ -1,5 +1,6 @@
 """lab.compare, as someone with a solver of their own uses it."""
 
+import importlib
 import os
 import signal
 import subprocess
@@ -105,6 +106,16 @@ def test_a_solver_from_a_cell_gives_the_same_on_two_workers_and_is_plotted(data)
     colours = [[line.get_color() for line in ax.lines] for ax in figure.axes]
     assert colours[0] == colours[1] and len(set(colours[0])) == 4
     assert len(figure.axes[0].collections) == 4  # the spread
+
+
+def test_workers_run_a_module_as_it_was_last_reloaded(data, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for label in ("1", "1 + 1"):
+        (tmp_path / "edited.py").write_text(f"def flat(mrf, labels, rng):\n    yield 0 * labels + {label}\n")
+        importlib.invalidate_caches()
+        solver = importlib.reload(importlib.import_module("edited")).flat
+        race = lab.compare(data, solver, 4, workers=2, store=tmp_path)
+        assert {run.labels.max() for run in race.results["noise", "flat"].values()} == {eval(label)}
 
 
 @pytest.mark.filterwarnings("ignore:.*no labeling of finite energy")

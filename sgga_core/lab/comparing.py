@@ -8,7 +8,7 @@ from typing import Any
 
 from sgga_core import checks
 from sgga_core.datasets import Dataset
-from sgga_core.lab import runs
+from sgga_core.lab import parallel, runs
 from sgga_core.lab.comparison import Comparison
 from sgga_core.lab.fingerprint import fingerprint, source_of
 from sgga_core.lab.store import Job, Place, run_all
@@ -75,6 +75,8 @@ def compare(
                 call = partial(runs.run, data.mrf, data.start, method.solver, seed, settings)
                 key = method_key and f"{model_keys[instance]} {method_key} {seed}"
                 jobs[instance, name, seed] = Job(partial(_blaming, call, instance, name, seed), key)
+    if any(callable(method.solver) for method in entries.values()):
+        parallel.dismiss()  # the user may have edited and reloaded a module since
     answers = dict(zip(jobs, run_all(list(jobs.values()), store, workers, progress), strict=True))
     results = {
         (instance, name): {seed: runs.as_result(answers[instance, name, seed]) for seed in chosen[name]}

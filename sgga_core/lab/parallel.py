@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.externals.loky import get_reusable_executor
 
 Answer = TypeVar("Answer")
 
@@ -28,6 +29,11 @@ def as_finished(jobs: Mapping[int, Callable[[], Answer]], n_workers: int) -> Ite
         raise ImportError('a Dask scheduler needs Dask: pip install "dask[distributed]"') from None
     with Client(address), parallel_config(backend="dask"):
         yield from Parallel(n_jobs=-1, **options)(calls)
+
+
+def dismiss() -> None:
+    """End the local workers. They would otherwise serve the next call, with their old imports."""
+    get_reusable_executor(reuse=True).shutdown()
 
 
 def _numbered(number: int, job: Callable[[], Answer]) -> tuple[int, Answer]:

@@ -45,6 +45,9 @@ def run_all(
     due = {number: job.call for number, job in enumerate(jobs) if answers[number] is None}
     finished = parallel.as_finished(due, n_workers)
     with progress_bar(progress, total=len(due), desc="compare", unit="run") as bar, closing(finished):  # type: ignore[type-var]
+        if due:  # at once, since nothing else would draw it until the first run ends
+            bar.delay = 0
+            bar.refresh()
         for number, answer in finished:
             answers[number] = answer
             if store and jobs[number].key:

@@ -16,7 +16,7 @@ STRENGTHS = (1, 4, 4)  # times the weights: colour has less detail to lose than 
 LEVEL_STEP = 0.5  # times the noise. Finer levels place the jumps better, and take longer
 MOST_LEVELS = 128  # which only a nearly clean picture reaches
 QUICK_SOLVER = {"method": "trws", "iterations": 4}  # a lower energy than this one's does not show
-REFINING_STEPS = 30  # of conjugate gradients
+REFINING_STEPS = 60  # of conjugate gradients. With 30, tiles disagree by a grey level
 HOLE_PULL = 0.02  # of a known pixel's, towards a smooth guess, so that tiles agree inside a large hole
 
 

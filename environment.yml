@@ -6,11 +6,11 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
-  - numpy>=2.0
+  - numpy>=2.1
   - numba>=0.61
   - scipy>=1.13
   - h5py>=3.11
-  - pillow>=10.3
+  - pillow>=11.0
   - tifffile>=2024.7.2
   - imagecodecs>=2024.9.22
   - pooch>=1.8

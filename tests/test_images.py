@@ -126,7 +126,7 @@ def test_a_tiff_of_twelve_bits_reaches_white(tmp_path):
 @pytest.mark.parametrize("stored", [DEEP_RGB, DEEP_RGB[..., 0].copy()], ids=["rgb", "grey"])
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
 def test_camera_data_in_sixteen_bits_reaches_the_costs_whole(tmp_path, name, stored):
-    imagecodecs.imwrite(tmp_path / name, stored)
+    (tifffile if name == "a.tif" else imagecodecs).imwrite(tmp_path / name, stored)
     assert sg.read_image(tmp_path / name, as_float=True) * 65535 == pytest.approx(stored)
     costs = sg.problems.segmentation(tmp_path / name, [0, 255]).unary[:, 0]
     assert costs * 257 == pytest.approx(np.atleast_3d(stored).mean(axis=2).ravel())

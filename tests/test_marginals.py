@@ -156,6 +156,14 @@ def test_gibbs_repeats_with_its_seed_and_knows_when_its_chains_are_stuck():
     assert (one.converged, one.stopped, one.iterations) == (False, "iterations", 1000)
 
 
+def test_gibbs_heats_a_cold_model_and_does_not_take_frozen_chains_for_converged():
+    rng = np.random.default_rng(0)
+    small, large = (sg.MRF.grid(rng.random((side, side, 3)), sg.potts(3, 0.3)) for side in (3, 12))
+    log_z = sg.marginals(small, "gibbs", 0.01, iterations=4000).log_z
+    assert log_z == pytest.approx(enumerated(small, 0.01)[1], abs=0.3)
+    assert not sg.marginals(large, "gibbs", 1e-6, iterations=200).converged
+
+
 @every_method
 def test_masks_and_fixed_labels_agree_with_enumeration(method):
     rng, labels = np.random.default_rng(0), np.full((2, 2, 2), -1)

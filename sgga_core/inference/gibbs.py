@@ -1,7 +1,8 @@
 """Gibbs sampling with several chains, whose burn-in gives log Z by annealed importance sampling.
 
 The burn-in puts a ceiling on every edge's cost, and lifts it from 0, where the nodes are independent and
-log Z is known. Unlike a temperature, a ceiling also brings in infinite costs by degrees.
+log Z is known. Unlike a temperature, a ceiling also brings in infinite costs by degrees. A cold model is
+also heated at first, or all its chains would freeze alike and seem to agree.
 """
 
 import math
@@ -9,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from sgga_core.driver.context import Context
 from sgga_core.inference.results import Marginals, own_limit, reason_to_stop
@@ -16,6 +18,7 @@ from sgga_core.inference.starts import finite_labeling, without_edges
 from sgga_core.kernels.chains import run_chain
 from sgga_core.kernels.lanes import LANES
 from sgga_core.layouts.label_rows import LabelRows
+from sgga_core.model.scale import typical_cost
 
 CHAINS = 4, 32  # the fewest and the most: more of them miss fewer modes, but each is shorter...
 SUMS = 2**18  # ...so between them they hold about this many costs
@@ -24,6 +27,7 @@ SWEEPS = 24, 20_000  # the fewest and the most in such a run
 BURN_IN = 0.25  # of the sweeps or the time: more improves log Z, and leaves fewer samples
 BATCH = 2**16  # vector operations in one call of the kernel; fewer would look at the clock more often
 LEAST_SAMPLES = 100  # sweeps: chains that agree after fewer may not have had the time to differ
+THAWED = 4.0  # a typical cost at the start is at most this; less spreads the chains more, and blurs log Z
 UNLIKELY = 20.0  # a hard constraint is brought in up to this cost above all that would gain by breaking it
 
 
@@ -32,15 +36,17 @@ class _Chains:
         self.costs, self.rng, self.scratch = costs, rng, costs.spare(costs.mrf.max_labels)
         self.labels = np.zeros((count, costs.mrf.n_nodes), np.int32)
         self.sums = np.zeros((count, len(costs.mrf.costs) + LANES))
-        self.work, self.ceiling = np.zeros(count), 0.0
+        self.first_scale = THAWED / max(THAWED, typical_cost(costs.mrf) / costs.temperature)
+        self.work, self.stage = np.zeros(count), np.array([self.first_scale, 0])
 
-    def advance(self, ceilings: np.ndarray, sweeping: bool = True) -> None:
-        """Lift the ceiling to each of these in turn, with a sweep under each."""
-        path, model = np.r_[self.ceiling, ceilings], (self.costs.rows, self.costs.tables)
+    def advance(self, scales: ArrayLike, ceilings: np.ndarray, sweeping: bool = True) -> None:
+        """Go to each of these stages in turn, with a sweep at each."""
+        stages, model = np.empty((len(ceilings) + 1, 2)), (self.costs.rows, self.costs.tables)
+        stages[0], stages[1:, 0], stages[1:, 1] = self.stage, scales, ceilings
         for chain, (labels, sums) in enumerate(zip(self.labels, self.sums, strict=True)):
             draws = self.rng.random((len(ceilings) * sweeping, len(labels)))
-            self.work[chain] += run_chain(*model, labels, path, draws, self.scratch, sums)
-        self.ceiling = path[-1]
+            self.work[chain] += run_chain(*model, labels, stages, draws, self.scratch, sums)
+        self.stage = stages[-1]
 
 
 def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.002) -> Marginals:
@@ -56,7 +62,8 @@ def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.0
     finite = chains.work < np.inf
     if finite.any():
         least = chains.work.min()
-        log_z = without_edges(costs)[1] - costs.offset - least + np.log(np.exp(least - chains.work).mean())
+        log_z = without_edges(costs, chains.first_scale)[1] - costs.offset
+        log_z += np.log(np.exp(least - chains.work).mean()) - least
         chains.labels[~finite] = rng.choice(chains.labels[finite], count - finite.sum())
     else:  # all that is known of Z is one of its terms
         chains.labels[:] = finite_labeling(mrf, run, rng)
@@ -65,7 +72,7 @@ def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.0
     n_samples, stopped = 0, ""
     while not stopped:
         sweeps = int(np.clip(limit - done, 1, min(batch, max(LEAST_SAMPLES, n_samples))))
-        chains.advance(np.full(sweeps, np.inf))
+        chains.advance(1, np.full(sweeps, np.inf))
         done, n_samples = done + sweeps, n_samples + sweeps
         # Chains that were copied from one another would agree even if they were stuck.
         judged = n_samples >= LEAST_SAMPLES and 2 * finite.sum() >= count
@@ -82,12 +89,12 @@ def _burn_in(chains: _Chains, run: Context, steps: int, batch: int) -> int:
     top = ranges.max(initial=0, where=ranges < np.inf)
     if np.isinf(ranges).any():
         top += unary.max(initial=0, where=unary < np.inf) + UNLIKELY
-    chains.advance(np.zeros(1))
+    chains.advance(chains.first_scale, np.zeros(1))
     done, progress = 0, 0.0
     while done < steps and progress < 1 and not run.reason_to_stop:
         progress = max(progress, (1 - run.seconds_left / run.time_limit) / BURN_IN if run.timed else 0)
         ahead = np.minimum(progress + np.arange(1, 1 + min(batch, steps - done)) / steps, 1)
-        chains.advance(np.expm1(ahead * np.log1p(top)))
+        chains.advance(chains.first_scale ** (1 - ahead), np.expm1(ahead * np.log1p(top)))
         done, progress = done + len(ahead), ahead[-1]
-    chains.advance(np.full(1, np.inf), sweeping=False)
+    chains.advance(1, np.full(1, np.inf), sweeping=False)
     return done

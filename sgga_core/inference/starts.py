@@ -13,10 +13,10 @@ from sgga_core.solving import solve
 SEARCH = 0.5  # of the time left: more finds a start more often, and leaves less time to use it
 
 
-def without_edges(costs: LabelRows) -> tuple[np.ndarray, float]:
-    """The probabilities and log Z of the nodes' costs alone."""
+def without_edges(costs: LabelRows, scale: float = 1) -> tuple[np.ndarray, float]:
+    """The probabilities and log Z of the nodes' costs alone, times `scale`."""
     mrf = costs.mrf
-    odds = np.exp(-costs.rows.unary[: len(mrf.costs)])
+    odds = np.exp(-scale * costs.rows.unary[: len(mrf.costs)])
     sums = np.add.reduceat(odds, mrf.first_cost[:-1])
     return odds / sums.repeat(mrf.n_labels), float(np.log(sums).sum())
 

@@ -1,4 +1,7 @@
-"""Gibbs sampling for marginals. Annealing's sampler rounds its odds for speed, which would bias these."""
+"""Gibbs sampling for marginals. Annealing's sampler rounds its odds for speed, which would bias these.
+
+At a stage (scale, ceiling) every cost is multiplied by the scale, and no edge costs more than the ceiling.
+"""
 
 import numpy as np
 
@@ -8,16 +11,17 @@ from sgga_core.kernels.lanes import LANES, load, minimum, splat, store
 
 
 @inline
-def _rise(rows: Rows, tables: Tables, labels: np.ndarray, before: float, after: float) -> float:
-    """How much the energy of a labeling grows as the ceiling on each edge's cost does."""
-    rise = 0.0
+def _rise(rows: Rows, tables: Tables, labels: np.ndarray, stages: np.ndarray, at: int) -> float:
+    """How much the energy of a labeling grows from one stage to the next."""
+    rise, old, new = 0.0, stages[at, 0], stages[at + 1, 0]
     for node in range(len(labels)):
+        rise += (new - old) * rows.unary[rows.first_cost[node] + labels[node]]
         for link in links(rows, node):
             other, table, weight = rows.neighbour[link], rows.outward[link], rows.weight[link]
             if other > node and weight > 0:
                 entry = tables.start[table] + labels[node] * tables.columns[table] + labels[other]
                 cost = weight * tables.values[np.uint64(entry)]
-                rise += min(cost, after) - min(cost, before)
+                rise += min(new * cost, stages[at + 1, 1]) - min(old * cost, stages[at, 1])
     return rise
 
 
@@ -38,33 +42,34 @@ def run_chain(
     rows: Rows,
     tables: Tables,
     labels: np.ndarray,
-    ceilings: np.ndarray,
+    stages: np.ndarray,
     draws: np.ndarray,
     costs: np.ndarray,
     sums: np.ndarray,
 ) -> float:
-    """One sweep for each row of uniform `draws`. In sweep s no edge costs more than ceilings[s + 1].
+    """From stages[0], go to each further stage and make a sweep there, while rows of uniform `draws` last.
 
     Without a ceiling, the distribution that each label is drawn from is added to `sums`. Returns how much the
-    energy rose through the changes of ceiling, the last of which may follow the last sweep.
+    energy rose through the changes of stage.
     """
     work = 0.0
-    for sweep in range(len(ceilings) - 1):
-        if ceilings[sweep + 1] > ceilings[sweep]:
-            work += _rise(rows, tables, labels, ceilings[sweep], ceilings[sweep + 1])
+    for sweep in range(len(stages) - 1):
+        scale, ceiling = stages[sweep + 1, 0], stages[sweep + 1, 1]
+        if scale != stages[sweep, 0] or ceiling != stages[sweep, 1]:
+            work += _rise(rows, tables, labels, stages, sweep)
         if sweep == len(draws):
             break
-        ceiling = splat(costs, ceilings[sweep + 1])
         for node in range(len(labels)):
             size, first = np.int64(rows.n_labels[node]), rows.first_cost[node]
             for at in range(0, size, LANES):
-                given = load(rows.unary, first + at)
+                given = load(rows.unary, first + at) * scale
                 for link in links(rows, node):
                     if rows.weight[link] > 0:
-                        given = given + minimum(given_label(rows, tables, link, labels, at), ceiling)
+                        edge = given_label(rows, tables, link, labels, at) * scale
+                        given = given + minimum(edge, splat(edge, ceiling))
                 store(costs, at, own(given, size - at, np.inf))
             to_probabilities(costs, size)
             labels[node] = _draw(costs, size, draws[sweep, node])
-            for at in range(0, size if ceilings[-1] == np.inf else 0, LANES):  # spare lanes add 0
+            for at in range(0, size if ceiling == np.inf else 0, LANES):  # spare lanes add 0
                 store(sums, first + at, load(sums, first + at) + load(costs, at))
     return work

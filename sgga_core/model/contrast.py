@@ -1,6 +1,7 @@
 """Edge weights that let labels change where a picture does."""
 
 from numbers import Integral
+from os import PathLike
 from typing import Literal
 
 import numpy as np
@@ -32,6 +33,8 @@ def contrast_weights(
         they do not move sigma, and their edges get weight 1.
     sigma: by default the root mean square of d.
     """
+    if isinstance(image, str | PathLike):
+        raise ValueError(f"image must be an array; read {image} with sg.read_image")
     channels = _channels_first(checks.unmasked(image, 0, "image"), channel_axis).astype(np.float64, order="C")
     shape = channels.shape[1:]
     absent = outside_of(mask, shape)

@@ -1,8 +1,8 @@
 """Gibbs sampling with several chains, whose burn-in gives log Z by annealed importance sampling.
 
-The burn-in puts a ceiling on every edge's cost, and lifts it from 0, where the nodes are independent and
-log Z is known. Unlike a temperature, a ceiling also brings in infinite costs by degrees. A cold model is
-also heated at first, or all its chains would freeze alike and seem to agree.
+The burn-in brings in the edges by degrees, from independent nodes, whose log Z is known. A rising ceiling on
+each edge's cost does that for infinite costs too. A cold model's nodes are heated as well, or all its chains
+would freeze alike and seem to agree.
 """
 
 import math
@@ -10,7 +10,6 @@ from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 
 from sgga_core.driver.context import Context
 from sgga_core.inference.results import Marginals, own_limit, reason_to_stop
@@ -28,7 +27,9 @@ BURN_IN = 0.25  # of the sweeps or the time: more improves log Z, and leaves few
 BATCH = 2**16  # vector operations in one call of the kernel; fewer would look at the clock more often
 LEAST_SAMPLES = 100  # sweeps: chains that agree after fewer may not have had the time to differ
 THAWED = 4.0  # a typical cost at the start is at most this; less spreads the chains more, and blurs log Z
+STRONG = 0.9  # this share of the edges keep their proportions; the rest, perhaps penalties, meet the ceiling
 UNLIKELY = 20.0  # a hard constraint is brought in up to this cost above all that would gain by breaking it
+TRUE_MODEL = 1.0, 1.0, np.inf  # as a stage
 
 
 class _Chains:
@@ -37,16 +38,15 @@ class _Chains:
         self.labels = np.zeros((count, costs.mrf.n_nodes), np.int32)
         self.sums = np.zeros((count, len(costs.mrf.costs) + LANES))
         self.first_scale = THAWED / max(THAWED, typical_cost(costs.mrf) / costs.temperature)
-        self.work, self.stage = np.zeros(count), np.array([self.first_scale, 0])
+        self.work, self.stage = np.zeros(count), np.array([self.first_scale, 1, 0])
 
-    def advance(self, scales: ArrayLike, ceilings: np.ndarray, sweeping: bool = True) -> None:
+    def advance(self, stages: np.ndarray, sweeping: bool = True) -> None:
         """Go to each of these stages in turn, with a sweep at each."""
-        stages, model = np.empty((len(ceilings) + 1, 2)), (self.costs.rows, self.costs.tables)
-        stages[0], stages[1:, 0], stages[1:, 1] = self.stage, scales, ceilings
+        path, model = np.vstack([self.stage, stages]), (self.costs.rows, self.costs.tables)
         for chain, (labels, sums) in enumerate(zip(self.labels, self.sums, strict=True)):
-            draws = self.rng.random((len(ceilings) * sweeping, len(labels)))
-            self.work[chain] += run_chain(*model, labels, stages, draws, self.scratch, sums)
-        self.stage = stages[-1]
+            draws = self.rng.random((len(stages) * sweeping, len(labels)))
+            self.work[chain] += run_chain(*model, labels, path, draws, self.scratch, sums)
+        self.stage = path[-1]
 
 
 def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.002) -> Marginals:
@@ -72,7 +72,7 @@ def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.0
     n_samples, stopped = 0, ""
     while not stopped:
         sweeps = int(np.clip(limit - done, 1, min(batch, max(LEAST_SAMPLES, n_samples))))
-        chains.advance(1, np.full(sweeps, np.inf))
+        chains.advance(np.tile(TRUE_MODEL, (sweeps, 1)))
         done, n_samples = done + sweeps, n_samples + sweeps
         # Chains that were copied from one another would agree even if they were stuck.
         judged = n_samples >= LEAST_SAMPLES and 2 * finite.sum() >= count
@@ -86,15 +86,17 @@ def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.0
 def _burn_in(chains: _Chains, run: Context, steps: int, batch: int) -> int:
     """Lift the ceiling to infinity in so many steps, or in fewer if time is short. Returns their number."""
     ranges, unary = chains.costs.ranges, chains.costs.rows.unary
-    top = ranges.max(initial=0, where=ranges < np.inf)
+    finite = ranges[(ranges > 0) & (ranges < np.inf)]
+    top, strong = np.quantile(finite, [1, STRONG], method="lower") if len(finite) else (1.0, 1.0)
     if np.isinf(ranges).any():
         top += unary.max(initial=0, where=unary < np.inf) + UNLIKELY
-    chains.advance(chains.first_scale, np.zeros(1))
+    chains.advance(chains.stage[None])
     done, progress = 0, 0.0
     while done < steps and progress < 1 and not run.reason_to_stop:
         progress = max(progress, (1 - run.seconds_left / run.time_limit) / BURN_IN if run.timed else 0)
         ahead = np.minimum(progress + np.arange(1, 1 + min(batch, steps - done)) / steps, 1)
-        chains.advance(chains.first_scale ** (1 - ahead), np.expm1(ahead * np.log1p(top)))
+        scales, ceilings = chains.first_scale ** (1 - ahead), np.expm1(ahead * np.log1p(top))
+        chains.advance(np.c_[scales, np.minimum(scales, ceilings / strong), ceilings])
         done, progress = done + len(ahead), ahead[-1]
-    chains.advance(1, np.full(1, np.inf), sweeping=False)
+    chains.advance(np.array([TRUE_MODEL]), sweeping=False)
     return done

@@ -1,6 +1,6 @@
 """Gibbs sampling for marginals. Annealing's sampler rounds its odds for speed, which would bias these.
 
-At a stage (scale, ceiling) every cost is multiplied by the scale, and no edge costs more than the ceiling.
+A stage is a factor on the nodes' costs, one on the edges' costs, and a ceiling on each edge's cost.
 """
 
 import numpy as np
@@ -11,17 +11,17 @@ from sgga_core.kernels.lanes import LANES, load, minimum, splat, store
 
 
 @inline
-def _rise(rows: Rows, tables: Tables, labels: np.ndarray, stages: np.ndarray, at: int) -> float:
+def _rise(rows: Rows, tables: Tables, labels: np.ndarray, old: np.ndarray, new: np.ndarray) -> float:
     """How much the energy of a labeling grows from one stage to the next."""
-    rise, old, new = 0.0, stages[at, 0], stages[at + 1, 0]
+    rise = 0.0
     for node in range(len(labels)):
-        rise += (new - old) * rows.unary[rows.first_cost[node] + labels[node]]
+        rise += (new[0] - old[0]) * rows.unary[rows.first_cost[node] + labels[node]]
         for link in links(rows, node):
             other, table, weight = rows.neighbour[link], rows.outward[link], rows.weight[link]
             if other > node and weight > 0:
                 entry = tables.start[table] + labels[node] * tables.columns[table] + labels[other]
                 cost = weight * tables.values[np.uint64(entry)]
-                rise += min(new * cost, stages[at + 1, 1]) - min(old * cost, stages[at, 1])
+                rise += min(new[1] * cost, new[2]) - min(old[1] * cost, old[2])
     return rise
 
 
@@ -54,18 +54,18 @@ def run_chain(
     """
     work = 0.0
     for sweep in range(len(stages) - 1):
-        scale, ceiling = stages[sweep + 1, 0], stages[sweep + 1, 1]
-        if scale != stages[sweep, 0] or ceiling != stages[sweep, 1]:
-            work += _rise(rows, tables, labels, stages, sweep)
+        on_nodes, on_edges, ceiling = stages[sweep + 1, 0], stages[sweep + 1, 1], stages[sweep + 1, 2]
+        if ceiling > stages[sweep, 2]:  # the factors change only with it
+            work += _rise(rows, tables, labels, stages[sweep], stages[sweep + 1])
         if sweep == len(draws):
             break
         for node in range(len(labels)):
             size, first = np.int64(rows.n_labels[node]), rows.first_cost[node]
             for at in range(0, size, LANES):
-                given = load(rows.unary, first + at) * scale
+                given = load(rows.unary, first + at) * on_nodes
                 for link in links(rows, node):
                     if rows.weight[link] > 0:
-                        edge = given_label(rows, tables, link, labels, at) * scale
+                        edge = given_label(rows, tables, link, labels, at) * on_edges
                         given = given + minimum(edge, splat(edge, ceiling))
                 store(costs, at, own(given, size - at, np.inf))
             to_probabilities(costs, size)

@@ -63,9 +63,14 @@ def energy(terms: Terms, labels: np.ndarray) -> float:
     unary_sum = pair_sum = 0.0
     for node in range(len(labels)):
         unary_sum += node_cost(terms, node, labels[node])
+    shared = len(terms.start) == 1  # the loop is compiled apart for one table, which needs no look-ups
+    columns = terms.columns[0] if shared else 0
     for edge in range(len(terms.edges)):
-        lower, upper = np.uint32(terms.edges[edge, 0]), np.uint32(terms.edges[edge, 1])
-        pair_sum += pair_cost(terms, edge, labels[lower], labels[upper])
+        lower, upper = labels[np.uint32(terms.edges[edge, 0])], labels[np.uint32(terms.edges[edge, 1])]
+        if shared and terms.weights[edge] != 0:
+            pair_sum += terms.weights[edge] * terms.values[np.uint64(lower * columns + upper)]
+        elif not shared:
+            pair_sum += pair_cost(terms, edge, lower, upper)
     return unary_sum + pair_sum
 
 

@@ -92,7 +92,7 @@ def build(results: Output, site: Path) -> Path:
 def _publish(built: Path, site: Path) -> None:
     names = [path.relative_to(built).as_posix() for path in built.rglob("*") if path.is_file()]
     folders.SITE.claim(site)
-    ledger.refuse_to_replace(site, ledger.unlisted(site, names))  # before the first page, not half way
+    ledger.guard(site, names)  # before the first page, not half way
     for name in names:
         Output(site).write(name, (built / name).read_bytes())
 
@@ -160,8 +160,10 @@ def _for_reading(path: Path) -> nbformat.NotebookNode:
             cell.source = cell.source.replace("quick = False", "quick = True")
         if solutions.tagged(cell, "check"):
             cell.outputs = []
-        for output in cell.get("outputs", []):
-            if "data" in output:
+        for output in cell.get("outputs", [])[:]:
+            if output.get("text", "").startswith("sgga is compiling") and output.text.count("\n") == 1:
+                cell.outputs.remove(output)  # true of the machine that built the book, and of no reader's
+            elif "data" in output:
                 _as_html(output)
     return executed
 

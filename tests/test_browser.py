@@ -20,7 +20,7 @@ def address_of(server, runtime):
     """The server chooses a free port, and announces it in a file."""
     for _ in range(1200):
         assert server.poll() is None, "JupyterLab ended"
-        for path in runtime.glob("jpserver-*-open.html"):  # written after the .json
+        for path in runtime.glob("jpserver-[0-9]*-open.html"):  # written after the .json
             announced = json.loads(path.with_name(path.name.replace("-open.html", ".json")).read_text())
             return f"http://127.0.0.1:{announced['port']}", announced["token"]
         time.sleep(0.1)

@@ -25,6 +25,12 @@ def unlisted(folder: Path, names: Iterable[str]) -> list[str]:
     return [name for name, content in present.items() if _line(name, content) not in lines]
 
 
+def guard(folder: Path, names: Iterable[str]) -> None:
+    """In a folder that has a ledger, refuse to replace a file that it does not list."""
+    if exists(folder):
+        refuse_to_replace(folder, unlisted(folder, names))
+
+
 def refuse_to_replace(folder: Path, names: list[str]) -> None:
     if names:
         more = f" (and {len(names) - 1} more)" if names[1:] else ""

@@ -60,8 +60,8 @@ class Output:
     def write(self, name: str, content: str | bytes) -> Path:
         """Write a whole file or none of it. In a folder that has a ledger, replace only our own."""
         path, data = self.folder / name, content.encode() if isinstance(content, str) else content
+        ledger.guard(self.folder, [name])
         if ledger.exists(self.folder):
-            ledger.refuse_to_replace(self.folder, ledger.unlisted(self.folder, [name]))
             ledger.add(self.folder, [(name, data)])
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as temporary:

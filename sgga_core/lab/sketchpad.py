@@ -114,7 +114,7 @@ class Sketchpad:
             canvas.picture = f"data:image/png;base64,{base64.b64encode(png_encode(shown, level=1)).decode()}"
             status.value = "Draw on the object and on the background." if labels is None else ""
             still = pictures.bundle(*self._still(shown, labels), as_html=True)
-            still["text/html"] += sliders._HIDE_LOST_CONTROLS
+            still["text/html"] += sliders.HIDE_LOST_CONTROLS
             display(
                 still, raw=True, display_id=status.model_id, update=not first
             )  # a notebook saves this one

@@ -18,7 +18,7 @@ try_range_ends = False  # set by `lab.start` in quick runs
 QUICK_REDRAW = 1.0  # seconds. A slower slider waits for the release, or a drag would cost two redraws
 
 # A notebook saves the picture, but not the controls. Reopened, it would show an error in their place.
-_HIDE_LOST_CONTROLS = """<style class="sgga-slider">
+HIDE_LOST_CONTROLS = """<style class="sgga-slider">
 .jp-OutputArea-child:has(+ * .sgga-slider) .jp-OutputArea-output:not(:has(*)) { display: none; }
 </style>"""
 
@@ -91,7 +91,7 @@ def _live(draw: Callable[..., Figure], controls: _Controls) -> None:
     def picture() -> dict[str, str]:
         values = {name: widget.value for name, widget in inputs.items()}
         formats = pictures.bundle(*_render(draw, values), as_html=True)
-        formats["text/html"] += _HIDE_LOST_CONTROLS
+        formats["text/html"] += HIDE_LOST_CONTROLS
         return formats
 
     def redraw(change: Any) -> None:

@@ -74,7 +74,7 @@ def compare(
             for seed in chosen[name]:
                 call = partial(runs.run, data.mrf, data.start, method.solver, seed, settings)
                 key = method_key and f"{model_keys[instance]} {method_key} {seed}"
-                jobs[instance, name, seed] = Job(partial(_blaming, call, instance, name, seed), key)
+                jobs[instance, name, seed] = Job(partial(runs.blaming, call, instance, name, seed), key)
     if any(callable(method.solver) for method in entries.values()):
         parallel.dismiss()  # the user may have edited and reloaded a module since
     answers = dict(zip(jobs, run_all(list(jobs.values()), store, workers, progress), strict=True))
@@ -84,14 +84,6 @@ def compare(
         for name in entries
     }
     return Comparison(datasets, results)
-
-
-def _blaming(call: Callable[[], Any], instance: str, method: str, seed: int) -> Any:
-    try:
-        return call()
-    except Exception as error:
-        error.add_note(f"This was {method} on {instance}, with seed {seed}.")
-        raise
 
 
 def _method_key(function: Callable[..., Any], options: Mapping[str, Any]) -> str:

@@ -1,7 +1,10 @@
-"""One run of a comparison, as the plain arrays that a worker sends and the store keeps."""
+"""One run of a comparison, as the plain arrays that a worker sends and the store keeps.
+
+Workers import this module, so it loads no plotting package.
+"""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from typing import Any
 
@@ -28,6 +31,14 @@ def run(mrf: MRF, start: np.ndarray, solver: Any, seed: int, options: Mapping[st
     answer = {name: value for name, value in vars(result).items() if name != "trace" and value is not None}
     traces = {f"trace_{name}": values for name, values in vars(result.trace).items()}
     return answer | traces | {"labels": best.labels.astype(np.int32), "energy": best.energy}
+
+
+def blaming(call: Callable[[], Any], instance: str, method: str, seed: int) -> Any:
+    try:
+        return call()
+    except Exception as error:
+        error.add_note(f"This was {method} on {instance}, with seed {seed}.")
+        raise
 
 
 def as_result(answer: Mapping[str, Any]) -> Result:

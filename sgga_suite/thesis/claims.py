@@ -199,6 +199,7 @@ CLAIMS = [
         "on Venus, ρ = 0 is above 0.5, and 0.5 is above 0.9",
         ("rho",),
         rules.high_rho,
+        {"": where("rho <= 0.9")},
         revised="each step had to exceed the range of three seeds",
         stated="Figure 5.18",
     ),

@@ -114,10 +114,10 @@ def weigh(conditions: Sequence[Condition]) -> Finding:
         return Finding(outcome, value)
     ties = sum(o == REFUTED and c.found[:2] == (0, 0) for c, o in zip(conditions, outcomes, strict=True))
     counts = {
-        "hold": outcomes.count(REPRODUCED),
-        "fail": outcomes.count(REFUTED) - ties,
-        "tie": ties,
-        "stay open": outcomes.count(INCONCLUSIVE),
+        "held": outcomes.count(REPRODUCED),
+        "failed": outcomes.count(REFUTED) - ties,
+        "tied": ties,
+        "stayed open": outcomes.count(INCONCLUSIVE),
     }
-    tally = ", ".join(f"{word}: {count}" for word, count in counts.items() if count)
-    return Finding(outcome, f"{len(conditions)} comparisons ({tally}). Weakest is {value}")
+    tally = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    return Finding(outcome, f"Of {len(conditions)} comparisons, {tally}. Weakest: {value}")

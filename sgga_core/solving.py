@@ -1,13 +1,9 @@
 """`solve` and `iterate`: check a user's arguments, and hand the chosen solver to the driver."""
 
 import inspect
-import os
-import signal
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -16,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from sgga_core import checks
 from sgga_core.driver.context import Context
+from sgga_core.driver.limits import checked_context, diverting_interrupts
 from sgga_core.driver.progress import progress_bar
 from sgga_core.driver.results import Result, State
 from sgga_core.driver.run import Run
@@ -23,7 +20,7 @@ from sgga_core.driver.step import Solver
 from sgga_core.model.mrf import MRF, checked_model
 from sgga_core.solvers import METHODS
 
-DEFAULT_METHOD = "guided"
+DEFAULT_METHOD = "auto"
 
 
 def solve(
@@ -50,8 +47,8 @@ def solve(
     callback: called with the `State` after each iteration.
     options: the method's own.
     """
-    context = _context(iterations, time_limit, threads)
-    with _diverting_interrupts(context), progress_bar(progress, total=iterations) as bar:
+    context = checked_context(iterations, time_limit, threads)
+    with diverting_interrupts(context), progress_bar(progress, total=iterations) as bar:
         if not bar.disable or (context.timed and progress is None):
             context.on_compile = _explain_the_wait
         run = _run(mrf, method, seed, init, options, context)
@@ -63,7 +60,9 @@ def solve(
                 if callback:
                     callback(run.state())
         except KeyboardInterrupt:
-            run.stopped = "interrupted"
+            context.interrupted = True
+    if context.interrupted:  # even if the run was ending: a loop of short runs must hear of it
+        run.stopped = "interrupted"
     result = run.result()
     if not result.feasible:
         warnings.warn(f"{run.name} found no labeling of finite energy", RuntimeWarning, stacklevel=2)
@@ -82,17 +81,8 @@ def iterate(
     **options: Any,
 ) -> Iterator[State]:
     """The same run as `solve`, one iteration at a time."""
-    run = _run(mrf, method, seed, init, options, _context(iterations, time_limit, threads))
+    run = _run(mrf, method, seed, init, options, checked_context(iterations, time_limit, threads))
     return (run.state() for _ in run.iterations())
-
-
-def _context(iterations: int | None, time_limit: float | None, threads: int | None) -> Context:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return Context(
-        np.inf if time_limit is None else checks.number(time_limit, "time_limit"),
-        np.inf if iterations is None else checks.count(iterations, "iterations", least=0),
-        usable if threads is None else checks.count(threads, "threads"),
-    )
 
 
 def _run(
@@ -137,23 +127,3 @@ def checked_solver(method: str | Solver, options: dict[str, Any]) -> tuple[str, 
 @cache
 def _explain_the_wait() -> None:
     print("sgga is compiling its kernels, once. That does not count against a time limit.", file=sys.stderr)
-
-
-@contextmanager
-def _diverting_interrupts(context: Context) -> Iterator[None]:
-    """Let Ctrl-C only tell the run: raised inside a kernel's return, it would surface as a SystemError."""
-
-    def interrupt(*_: object) -> None:
-        if context.interrupted:  # a solver that reaches no checkpoint yields to a second press
-            raise KeyboardInterrupt
-        context.interrupted = True
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    if not in_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    signal.signal(signal.SIGINT, interrupt)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)

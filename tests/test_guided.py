@@ -1,4 +1,4 @@
-"""Guided SGGA and its parts."""
+"""The default solver, guided SGGA, and their parts."""
 
 import itertools
 
@@ -10,8 +10,9 @@ from scipy.sparse.csgraph import connected_components
 
 import sgga_core as sg
 from sgga_core.kernels.merging import adopt_better_parts
-from sgga_core.layouts.guide import Guide
-from sgga_core.solvers.guided import PARTS
+from sgga_core.layouts import blocks, scanlines
+from sgga_core.layouts.messages import Messages
+from sgga_core.moves.search import PARTS
 
 pytestmark = pytest.mark.kernels
 
@@ -34,15 +35,15 @@ def wedges(seed, size=48, count=5):
     return sg.MRF.grid(unary, sg.potts(count), (1, 1, 0.7, 0.7), connectivity=8)
 
 
-def test_it_is_the_default_and_finds_the_optimum_of_small_models():
+def test_the_default_finds_the_optimum_of_small_models():
     models = [naive.random_model(seed, max_nodes=10, infinite=0.15 * (seed % 2)) for seed in range(200)]
     results = [sg.solve(mrf) for mrf in models]
-    assert {result.method for result in results} == {"guided"}
+    assert {result.method for result in results} == {"auto"}
     exact = [
         result.energy == pytest.approx(naive.optimum(mrf))
         for mrf, result in zip(models, results, strict=True)
     ]
-    assert np.mean(exact) >= 0.95
+    assert np.mean(exact) >= 0.99
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -56,8 +57,9 @@ def test_it_proves_the_optimum_of_a_tree_at_once(seed):
     )
 
 
-def test_it_closes_the_gap_on_the_ring():
-    result = sg.solve(sg.datasets.load("ring").mrf)
+@pytest.mark.parametrize("method", ["auto", "guided"])
+def test_it_closes_the_gap_on_the_ring(method):
+    result = sg.solve(sg.datasets.load("ring").mrf, method, tolerance=0)
     assert (result.energy, result.stopped) == (pytest.approx(484.590667), "optimal")
 
 
@@ -67,32 +69,49 @@ def test_it_ends_no_worse_than_expansion_on_inpainting(seed):
     assert sg.solve(mrf).energy <= sg.solve(mrf, "expansion").energy + 1e-9
 
 
+@pytest.mark.parametrize("method", ["auto", "guided"])
 @pytest.mark.parametrize("part", PARTS)
-def test_it_runs_without_any_one_part(part):
+def test_it_runs_without_any_one_part(part, method):
     mrf = wedges(0, size=24)
-    result = sg.solve(mrf, without=[part], iterations=30)
+    result = sg.solve(mrf, method, without=[part], iterations=30)
     assert result.lower_bound <= result.energy == mrf.energy(result.labels) < result.trace.energy[0]
 
 
+@pytest.mark.parametrize("vector", [True, False])
 @pytest.mark.parametrize("connectivity", [4, 8])
-def test_dropped_edges_contribute_their_messages(connectivity):
-    """The vector sweep with no cross edge solves each line of the energy that the messages define."""
+def test_dropped_edges_contribute_their_messages(connectivity, vector, monkeypatch):
+    """A sweep with no cross edge solves each line of the energy that the messages define."""
+    monkeypatch.setattr(blocks, "LEAST_WORK", 1)
+    if not vector:
+        monkeypatch.setattr(scanlines, "why_no_bands", lambda *_: "this is a test")
     mrf, rng = naive.random_grid(0, (35, 9), sg.potts(10, 20), connectivity), np.random.default_rng(0)
-    guide, received = Guide(mrf, rng), {}
-    for inward, run_pass in ((True, guide.messages.inward), (False, guide.messages.outward)):
+    messages, lines, received = Messages(mrf), scanlines.Scanlines(mrf, rng), np.zeros((mrf.n_edges, 2, 10))
+    for outward, run_pass in ((False, messages.inward), (True, messages.outward)):
         run_pass()
-        guide.hand_over(inward)
-        for k, offset in enumerate(guide.costs.offsets):
-            halves = np.hstack([part.astype(np.uint32) << 16 for _, part in guide.messages.stored(k)])
-            received[offset] = received.get(offset, 0) + halves.view(np.float32) / guide.costs.scale
-    for direction, along in (("down", (0, 1)), ("right", (1, 0))):
-        unary = mrf.unary + sum(message for offset, message in received.items() if offset != along)
-        in_line = np.diff(mrf.edges)[:, 0] == along[0] * 9 + along[1]
+        lines.receive(held := messages.held(outward))
+        sent = held.values[held.start[:, None] + np.arange(10)] / held.scale
+        received[np.arange(mrf.n_edges), held.into_upper.astype(int)] = sent
+    for direction, step in (("down", 1), ("right", 9)):
+        in_line, unary = np.diff(mrf.edges)[:, 0] == step, mrf.unary.copy()
+        np.add.at(unary, mrf.edges[~in_line], received[~in_line])
         chains = sg.MRF(unary, mrf.edges[in_line], mrf.tables[0], mrf.weights[in_line])
         labels = mrf.cheapest_labels().ravel()
-        guide.lines().sweep(labels, direction, 0, rng, guided=True)
+        lines.sweep(labels, direction, 0, rng, guided=True)
         assert chains.energy(labels) == pytest.approx(sg.solve(chains, "trws").energy)
         assert not np.allclose(unary, mrf.unary)
+
+
+def test_a_message_goes_into_the_end_that_held_names(monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_WORK", 1)
+    unary = np.zeros((60, 2, 2))
+    unary[:, :, 0] = 100
+    mrf = sg.MRF.grid(unary, [[0, 1], [3, 0]])
+    messages = Messages(mrf)
+    assert len(messages.phases) == 2
+    messages.inward()
+    held = messages.held(outward=False)
+    # The sender is sure of label 1, so label 0 costs 3 at the upper end and 1 at the lower.
+    assert np.array_equal(held.values[held.start] / held.scale, np.where(held.into_upper, 3, 1))
 
 
 @pytest.mark.parametrize("seed", range(30))

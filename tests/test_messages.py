@@ -1,4 +1,4 @@
-"""TRW-S and belief propagation: both kernels against plain code."""
+"""TRW-S: both kernels against plain code, and its bound against exact optima."""
 
 import naive
 import numpy as np
@@ -6,13 +6,14 @@ import pytest
 from test_scanlines import SIZES, TABLES, wide_grid
 
 import sgga_core as sg
-from sgga_core.layouts.grid import GridCosts
-from sgga_core.layouts.messages import GraphMessages, GridMessages
+from sgga_core.driver.context import Context
+from sgga_core.layouts import blocks
+from sgga_core.layouts.messages import Messages
 
 pytestmark = pytest.mark.kernels
 
 
-def plain_trws(mrf, iterations, reweighted=True):
+def plain_trws(mrf, iterations, order=None, boost=1):
     """The bound of each pass, and the labeling of the last."""
     tables = {}
     for edge in np.flatnonzero(mrf.weights):
@@ -21,18 +22,20 @@ def plain_trws(mrf, iterations, reweighted=True):
             mrf.edge_table(edge),
             mrf.edge_table(edge).T,
         )
-    messages = {(p, q): np.zeros(mrf.max_labels) for p in tables for q in tables[p]}
+    messages = {(p, q): np.zeros(mrf.n_labels[q]) for p in tables for q in tables[p]}
     bounds, labels = [], np.zeros(mrf.n_nodes, int)
+    order = np.arange(mrf.n_nodes) if order is None else order
+    place = np.argsort(order)
     for sign in [-1, 1] * iterations:
         bound = mrf.constant
-        for p in range(mrf.n_nodes)[::sign]:
-            around = tables.get(p, {})
-            later = [q for q in around if sign * q > sign * p]
+        for p in order[::sign]:
+            around, own = tables.get(p, {}), mrf.unary[p, : mrf.n_labels[p]]
+            later = [q for q in around if sign * place[q] > sign * place[p]]
             known = (messages[q, p] if q in later else around[q][:, labels[q]] for q in around)
-            labels[p] = (mrf.unary[p] + sum(known)).argmin()
-            belief = mrf.unary[p] + sum(messages[q, p] for q in around)
+            labels[p] = (own + sum(known)).argmin()
+            belief = own + sum(messages[q, p] for q in around)
             bound += belief.min()
-            share = 1 / max(len(later), len(around) - len(later), 1) if reweighted else 1
+            share = min(1, boost / max(len(later), len(around) - len(later), 1))
             for q in later:
                 message = ((share * (belief - belief.min()) - messages[q, p])[:, None] + around[q]).min(
                     axis=0
@@ -42,42 +45,86 @@ def plain_trws(mrf, iterations, reweighted=True):
     return bounds, labels
 
 
-def run(messages, mrf, iterations):
-    bounds, labels = [], np.zeros(mrf.n_nodes, np.int32)
-    for _ in range(iterations):
-        messages.inward()
-        bounds.append(messages.outward(labels))
-    return bounds, labels
+def check_against_plain_code(mrf, dtype=np.float32, boost=1):
+    messages, labels, bounds = Messages(mrf), np.zeros(mrf.n_nodes, np.int32), []
+    for _ in range(2):
+        bounds.append(messages.inward(boost))
+        messages.outward(labels, boost)
+    order = np.concatenate(
+        [np.arange(block.start, block.stop) for phase in messages.phases for block in phase]
+    )
+    expected_bounds, expected_labels = plain_trws(mrf, 2, order, boost)
+    assert messages.values.dtype == dtype
+    assert mrf.energy(labels) == pytest.approx(mrf.energy(expected_labels))
+    if boost == 1 and not messages.is_forest:
+        assert bounds == pytest.approx(
+            expected_bounds[::2], rel=1e-5 if dtype == np.float32 else 1e-11, abs=1e-4
+        )
 
 
 def without_ties(mrf):
-    """Costs too gentle for the kernels to cut off a label, and with no two labelings alike."""
-    unary = np.random.default_rng(0).uniform(0, 3, mrf.unary.shape)
+    """Gentle costs, with no two labelings alike."""
+    unary = np.random.default_rng(0).uniform(0, 3, len(mrf.costs))
     return mrf.with_costs(unary, mrf.weights / 8, mrf.tables.values)
 
 
 @pytest.mark.parametrize("name", TABLES)
-@pytest.mark.parametrize(("shape", "n_labels"), SIZES)
-def test_the_vector_kernel_keeps_raster_order(name, shape, n_labels):
-    mrf = without_ties(naive.random_grid(1, shape, TABLES[name](n_labels), 8 if n_labels == 6 else 4))
-    bounds, labels = run(GridMessages(GridCosts(mrf), True), mrf, 2)
-    expected_bounds, expected_labels = plain_trws(mrf, 2)
-    assert bounds == pytest.approx(expected_bounds[1::2], rel=1e-5, abs=1e-4)
-    assert mrf.energy(labels) == pytest.approx(mrf.energy(expected_labels))
+@pytest.mark.parametrize(
+    ("shape", "n_labels"), [*SIZES, ((4, 5), 16), ((4, 5), 21), ((4, 5), 32), ((4, 5), 70)]
+)
+def test_a_pass_agrees_with_plain_code(name, shape, n_labels):
+    check_against_plain_code(
+        without_ties(naive.random_grid(1, shape, TABLES[name](n_labels), 8 if n_labels == 6 else 4))
+    )
 
 
-@pytest.mark.parametrize("reweighted", [True, False])
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("n_labels", [3, 40])
+def test_a_pass_in_float64_agrees_with_plain_code(name, n_labels):
+    mrf = without_ties(naive.random_grid(1, (6, 7), TABLES[name](n_labels)))
+    weights = np.where(np.arange(mrf.n_edges) % 20, mrf.weights, 1e6)
+    check_against_plain_code(mrf.with_costs(mrf.costs, weights, mrf.tables.values), np.float64)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        np.minimum(
+            np.abs(np.subtract.outer(*[np.arange(49) // 7] * 2))
+            + np.abs(np.subtract.outer(*[np.arange(49) % 7] * 2)),
+            4,
+        ),
+        sg.truncated_linear(70, weight=0.2),
+        -sg.truncated_linear(40, truncation=3),
+    ],
+    ids=["metric", "wide linear", "negative linear"],
+)
+@pytest.mark.parametrize("signs", [1, -1])
+def test_shortcuts_for_many_labels(table, signs):
+    mrf = without_ties(naive.random_grid(1, (7, 8), table))
+    check_against_plain_code(
+        mrf.with_costs(mrf.costs, mrf.weights * float(signs) ** np.arange(mrf.n_edges), mrf.tables.values)
+    )
+
+
+@pytest.mark.parametrize("boost", [1, 1.7])
 @pytest.mark.parametrize("reach", [1, 2, 3])
-def test_both_kernels_on_wide_neighbourhoods(reach, reweighted):
-    mrf = without_ties(wide_grid(reach, (35, 6), 3, reach))
-    mrf = mrf.with_costs(mrf.unary, np.where(mrf.weights == 0, 0.1, mrf.weights), mrf.tables.values)
-    expected_bounds, expected_labels = plain_trws(mrf, 1 + reweighted, reweighted)
-    for first, messages in enumerate(
-        [GraphMessages(mrf, reweighted), GridMessages(GridCosts(mrf), reweighted)]
-    ):
-        bounds, labels = run(messages, mrf, 1 + reweighted)
-        assert bounds == pytest.approx(expected_bounds[first::2], rel=1e-4)
-        assert np.array_equal(labels, expected_labels)
+def test_wide_neighbourhoods_with_a_table_for_each_edge(reach, boost):
+    check_against_plain_code(without_ties(wide_grid(reach, (12, 6), 3, reach)), boost=boost)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_mixed_label_counts(seed):
+    check_against_plain_code(naive.random_model(seed, max_nodes=12, max_labels=40))
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_blocks_are_one_more_order_of_the_nodes(threads, monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_WORK", 1)
+    mrf = without_ties(naive.random_grid(1, (140, 3), TABLES["asymmetric"](3), 8))
+    assert [len(phase) for phase in Messages(mrf).phases] == [4, 3]
+    with Context(threads=threads).entered():
+        check_against_plain_code(mrf)
 
 
 @pytest.mark.parametrize("method", ["trws", "bp"])

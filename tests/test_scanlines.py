@@ -10,15 +10,19 @@ import pytest
 import sgga_core as sg
 from sgga_core.kernels import subgraph
 from sgga_core.kernels.forms import min_convolve, recognise_forms
+from sgga_core.layouts import scanlines
 from sgga_core.layouts.bands import Bands
 from sgga_core.layouts.grid import GridCosts
-from sgga_core.layouts.scanlines import DIRECTIONS, PathLines, Scanlines, _grid_paths, _path_covers
+from sgga_core.layouts.paths import PathLines, grid_paths, path_covers
+from sgga_core.layouts.priority import Priority
+from sgga_core.layouts.scanlines import Scanlines
 from sgga_core.model.lattice import grid_edges
 
 pytestmark = pytest.mark.kernels
 
 TABLES = {
     "potts": lambda size: sg.potts(size, 7),
+    "repulsive": lambda size: sg.potts(size, -7),
     "short linear": lambda size: sg.truncated_linear(size, weight=5, truncation=2),
     "linear": lambda size: sg.truncated_linear(size, weight=2, truncation=5.5) + 3,
     "short quadratic": lambda size: sg.truncated_quadratic(size, weight=3, truncation=7),
@@ -50,11 +54,14 @@ def min_convolve_from_python(terms, forms, source, costs, out):
     min_convolve(terms, forms, 0, source, costs, out, np.empty(3 * len(costs)))
 
 
-def kept_edges(mrf, key, threshold):
-    kept = np.empty(mrf.n_edges, np.float32)
-    subgraph.thin(
-        np.arange(mrf.n_edges, dtype=np.int32), np.ones_like(kept), np.arange(1), key, threshold, kept
-    )
+def drawn(key, threshold):
+    return subgraph.Subgraph(key, threshold, np.empty(0, np.int64))
+
+
+def kept_edges(mrf, key, threshold, handicaps=None):
+    kept, chosen = np.empty(mrf.n_edges, np.float32), drawn(key, threshold)
+    chosen = chosen if handicaps is None else chosen._replace(handicaps=handicaps)
+    subgraph.thin(np.arange(mrf.n_edges, dtype=np.int32), np.ones_like(kept), np.arange(1), chosen, kept)
     return kept > 0
 
 
@@ -92,7 +99,8 @@ def test_a_message_equals_the_minimum_over_the_table(name, size):
         (sg.truncated_linear(9, weight=2, truncation=3.5), 1, 3.5),
         (sg.truncated_quadratic(9, weight=0.1, truncation=20).astype(np.float32), 2, 20),
         (sg.truncated_quadratic(9), 2, 64),
-        (sg.potts(4, -1), 0, 1),
+        (sg.potts(4, -1), 2, 1),
+        (-sg.truncated_linear(4), 0, 1),
         (sg.potts(4) + 1e-4 * np.tri(4, k=-2), 0, 1),
     ],
 )
@@ -101,34 +109,95 @@ def test_forms_are_recognised_from_the_values(table, power, truncation):
     assert (forms.power[0], forms.truncation[0]) == (power, pytest.approx(truncation))
 
 
-@pytest.mark.parametrize("name", TABLES)
-@pytest.mark.parametrize(("shape", "n_labels"), SIZES)
-def test_a_sweep_agrees_with_plain_code(name, shape, n_labels):
-    connectivity = 8 if n_labels == 9 else 4
-    mrf = naive.random_grid(1, shape, TABLES[name](n_labels), connectivity)
-    costs, kept = GridCosts(mrf), kept_edges(mrf, 5, 2**31)
+def check_sweeps(mrf, dtype=np.float32):
+    """Both layouts along each axis, on half of the cross edges, against plain code."""
+    costs, kept, shape = GridCosts(mrf), kept_edges(mrf, 5, 2**31), mrf.shape
+    assert costs.dtype == dtype
     edge_at = np.reshape(costs.edge_at, (-1, mrf.n_nodes))
-    drawn, kept_in_bands = np.ones(edge_at.shape, np.float32), kept.copy()
-    subgraph.thin(
-        np.arange(mrf.n_nodes, dtype=np.int32),
-        drawn.flatten(),
-        np.arange(len(drawn)),
-        5,
-        2**31,
-        drawn.ravel(),
-    )
-    kept_in_bands[edge_at[edge_at >= 0]] = drawn[edge_at >= 0]
-    for columns, backwards in ((False, False), (True, True), (True, False)):
-        lines = np.arange(mrf.n_nodes).reshape(shape)
-        lines = lines.T if columns else lines
-        bands = Bands(costs, columns, 16)
-        for family, depth in ((bands, bands.depth), (PathLines(mrf, _grid_paths(mrf, columns)), len(lines))):
-            labels = np.random.default_rng(2).integers(n_labels, size=mrf.n_nodes, dtype=np.int32)
+    weights, kept_in_bands = np.ones(edge_at.shape, np.float32), kept.copy()
+    pixels = np.arange(mrf.n_nodes, dtype=np.int32)
+    subgraph.thin(pixels, weights.flatten(), np.arange(len(weights)), drawn(5, 2**31), weights.ravel())
+    kept_in_bands[edge_at[edge_at >= 0]] = weights[edge_at >= 0]
+    for axis, backwards in ((len(shape) - 1, False), (0, True), (len(shape) - 2, False)):
+        bands, paths = Bands(costs, axis, 16), PathLines(mrf, grid_paths(mrf.lattice, axis))
+        for family, axes in ((bands, bands.axes), (paths, [*np.delete(range(len(shape)), axis), axis])):
+            lines = pixels.reshape(shape).transpose(axes).reshape(-1, shape[axis])
+            depth = bands.depth if family is bands else len(lines)
+            labels = np.random.default_rng(2).integers(mrf.max_labels, size=mrf.n_nodes, dtype=np.int32)
             expected = labels.copy()
-            family.sweep(labels, backwards, 5, 2**31, False)
+            family.sweep(labels, backwards, drawn(5, 2**31), False, False)
             for line in sorted(range(len(lines)), key=lambda i: i % depth, reverse=backwards):  # noqa: B023
                 plain_line_step(mrf, expected, list(lines[line]), kept_in_bands if family is bands else kept)
             assert np.array_equal(labels, expected)
+
+
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize(("shape", "n_labels"), SIZES)
+def test_a_sweep_agrees_with_plain_code(name, shape, n_labels):
+    check_sweeps(naive.random_grid(1, shape, TABLES[name](n_labels), 8 if n_labels == 9 else 4))
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_sweep_in_float64_agrees_with_plain_code(name):
+    mrf = naive.random_grid(1, (37, 9), TABLES[name](6))
+    weights = np.where(np.arange(mrf.n_edges) % 50, mrf.weights, 2.0**30)
+    check_sweeps(mrf.with_costs(mrf.costs, weights, mrf.tables.values), np.float64)
+
+
+@pytest.mark.parametrize(("shape", "connectivity"), [((18, 3, 4), 6), ((2, 9, 7), 18), ((5, 4, 19), 26)])
+@pytest.mark.parametrize("name", ["short linear", "asymmetric"])
+def test_a_sweep_of_a_volume_agrees_with_plain_code(name, shape, connectivity):
+    unary = np.random.default_rng(0).integers(0, 200, (*shape, 4))
+    mrf = sg.MRF.grid(unary, TABLES[name](4), connectivity=connectivity)
+    check_sweeps(mrf)
+    result = sg.solve(mrf, "sgga", rho=0.5)
+    assert result.path == "scanlines on vectors of float32"
+    for axis in range(3):
+        for line in np.moveaxis(np.arange(mrf.n_nodes).reshape(shape), axis, -1).reshape(-1, shape[axis])[
+            ::7
+        ]:
+            labels = result.labels.ravel().copy()
+            plain_line_step(mrf, labels, list(line), np.ones(mrf.n_edges))
+            assert mrf.energy(labels) == result.energy
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.8])
+def test_priority_keeps_the_asked_share_and_higher_edges_sooner(share):
+    mrf, rng = naive.random_grid(0, (90, 90), sg.potts(2)), np.random.default_rng(0)
+    priority, family = rng.exponential(size=mrf.n_edges), PathLines(mrf, grid_paths(mrf.lattice, 1))
+    cross = family.cross_edges()
+    kept = kept_edges(mrf, *Priority(priority, mrf.n_edges, family).draw(share, rng))[cross]
+    assert kept.mean() == pytest.approx(share, abs=0.02)
+    low, middle, high = (part.mean() for part in np.array_split(kept[priority[cross].argsort()], 3))
+    assert low <= middle <= high and high > low + 0.25
+
+
+@pytest.mark.parametrize("vector", [False, True])
+def test_only_the_edges_of_highest_priority_act_at_first(vector, monkeypatch):
+    """A pixel keeps the label of the top row only if its cross edges are kept."""
+    unary = np.zeros((40, 2, 2))
+    unary[0, :, 0], unary[1:, :, 1] = 1000, 0.01
+    mrf = sg.MRF.grid(unary, sg.potts(2), (0.0, 1))
+    if not vector:
+        monkeypatch.setattr(scanlines, "why_no_bands", lambda *_: "this is a test")
+    for column in (0, 1):
+        lines = Scanlines(mrf, None, priority=mrf.edges[:, 0] % 2 == column)
+        labels = np.ones(80, np.int32)
+        lines.sweep(labels, "down", 0.5, np.random.default_rng(0))
+        assert labels[column::2].all() and not labels[3 - column :: 2].any()
+
+
+def test_equal_priorities_change_nothing():
+    mrf = naive.random_grid(0, (20, 20), sg.potts(4, 15))
+    plain, level = (sg.solve(mrf, "sgga", priority=p).trace.energy for p in (None, np.ones(mrf.n_edges)))
+    assert np.array_equal(plain, level)
+
+
+def test_bands_are_never_ignored():
+    mrf = wide_grid(0, (9, 9), 3, 3)
+    assert sg.solve(mrf, "block_icm", bands=1).path == sg.solve(mrf, "block_icm").path == "scalar scanlines"
+    with pytest.raises(ValueError, match="bands=8 cannot be had, since the model has edges 3 pixels long"):
+        sg.solve(mrf, "sgga", bands=8)
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
@@ -150,13 +219,12 @@ def test_one_line_is_solved_exactly(seed, reach):
     assert mrf.energy(labels) == naive.optimum(mrf)
 
 
-@pytest.mark.parametrize("bands", [1, 3, 16])
-@pytest.mark.parametrize("reach", [1, 2, 3])
+@pytest.mark.parametrize(("reach", "bands"), [*itertools.product([1, 2], [1, 3, 16]), (3, None)])
 def test_no_sweep_of_the_whole_graph_raises_the_energy(reach, bands):
     mrf, rng = wide_grid(reach, (53, 11), 3, reach), np.random.default_rng(0)
     lines, labels = Scanlines(mrf, rng, bands), mrf.cheapest_labels().ravel()
     energies = [mrf.energy(labels)]
-    for direction in DIRECTIONS * 3:
+    for direction in lines.directions * 3:
         lines.sweep(labels, direction, 1, rng)
         energies.append(mrf.energy(labels))
     assert (np.diff(energies) <= 0).all()
@@ -185,14 +253,14 @@ def test_skipping_settled_lines_leaves_none_to_improve():
 @pytest.mark.parametrize("seed", range(30))
 def test_paths_cover_any_graph_and_each_is_solved_exactly(seed):
     mrf, rng = naive.soften(naive.random_model(seed, infinite=0.2 * (seed % 2))), np.random.default_rng(seed)
-    family = PathLines(mrf, _path_covers(mrf, rng)[seed % 2])
+    family = PathLines(mrf, path_covers(mrf, rng)[seed % 2])
     assert sorted(family.paths.nodes) == list(range(mrf.n_nodes))
     labels = mrf.cheapest_labels().ravel()
     paths = family.paths
     for first, end in itertools.pairwise(paths.first):
         expected = best_with_free_nodes(mrf, labels, paths.nodes[first:end])
         family.paths = paths._replace(first=np.array([first, end]))
-        family.sweep(labels, False, 0, subgraph.ALL, False)
+        family.sweep(labels, False, drawn(0, subgraph.ALL), True, False)
         assert mrf.energy(labels) == pytest.approx(expected)
 
 

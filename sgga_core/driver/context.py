@@ -16,6 +16,7 @@ from sgga_core.driver.clock import Clock
 
 # Operations between two looks at the clock, some 20 ms: fewer would keep a deadline better, at more calls.
 SLICE = 2**24
+CALL = 2**16  # the operations that a call from Python is worth
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")

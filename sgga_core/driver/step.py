@@ -58,6 +58,12 @@ class Best:
             self.offer(step.labels)
 
 
+def exhaust(steps: Steps) -> None:
+    """Run a solver that works in place as a part of another."""
+    for _ in steps:
+        pass
+
+
 def best_of(mrf: MRF, steps: Iterable[Labels | Step]) -> Labels:
     """Run a solver as a part of another."""
     best = Best(mrf)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from sgga_core import checks
+from sgga_core.driver.limits import checked_context, diverting_interrupts
 from sgga_core.inference.gibbs import gibbs
 from sgga_core.inference.mean_field import mean_field
 from sgga_core.inference.results import NO_LABELING, Marginals
 from sgga_core.inference.sum_product import sum_product
 from sgga_core.layouts.label_rows import LabelRows
 from sgga_core.model.mrf import MRF, checked_model
-from sgga_core.solving import _context, _diverting_interrupts
 
 METHODS: dict[str, Callable[..., Marginals]] = {"bp": sum_product, "mean_field": mean_field, "gibbs": gibbs}
 
@@ -40,11 +40,13 @@ def marginals(
     if checks.number(temperature, "temperature") in (0, np.inf):
         raise ValueError(f"temperature must be above 0 and finite, not {temperature}; sg.solve is for 0")
     options = {} if tolerance is None else {"tolerance": checks.number(tolerance, "tolerance", 0, 1)}
-    run = _context(None if iterations is None else checks.count(iterations, "iterations"), time_limit, 1)
+    run = checked_context(
+        None if iterations is None else checks.count(iterations, "iterations"), time_limit, 1
+    )
     rng = np.random.default_rng(checks.count(seed, "seed", least=0))
     if max(mrf.constant, mrf.cheapest_costs.max()) == np.inf:
         raise ValueError(NO_LABELING)
-    with _diverting_interrupts(run), run.entered():
+    with diverting_interrupts(run), run.entered():
         return METHODS[method](LabelRows(mrf, temperature=float(temperature)), run, rng, **options)
 
 

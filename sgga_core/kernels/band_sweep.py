@@ -1,6 +1,6 @@
 """One sweep of exact scanline steps (section 4.2.2), on 16 lines at once.
 
-The image is cut into bands of `depth` lines, a band to a lane, and step r minimises line r of every
+The grid is cut into bands of `depth` lines, a band to a lane, and step r minimises line r of every
 band. Arrays are flat views of [step, position, lane], with a margin of empty positions around each
 line. A neighbour in the next band is then one element further on, and where that wraps round the
 lanes, the edge does not exist and has weight 0.
@@ -27,7 +27,6 @@ from sgga_core.kernels.lanes import (
     if_less,
     lane_numbers,
     load,
-    load_brief,
     minimum,
     prefetch,
     splat,
@@ -48,7 +47,8 @@ class Lines(NamedTuple):
     links: np.ndarray
     near: int  # from a position to the edge that leads to the next one
     far: int  # likewise, to the next but one
-    guide: np.ndarray  # [cross link, step, position, label, lane] in bfloat16, or empty
+    guide: np.ndarray  # [cross link, step, position, label, lane], or empty
+    beside: np.ndarray  # how many steps away a line's neighbours lie
 
 
 class Scratch(NamedTuple):
@@ -77,7 +77,7 @@ def _condition(pairwise: Pairwise, lines: Lines, step: int, at: int, out: np.nda
             first = (link * len(lines.labels) + at) * n_labels
             for label in range(n_labels):
                 prefetch(lines.guide, first + (2 * n_labels + label) * LANES)
-                message = load_brief(lines.guide, first + label * LANES, zero)
+                message = load(lines.guide, first + label * LANES)
                 store(out, label * LANES, load(out, label * LANES) + dropped * message)
 
 
@@ -91,9 +91,9 @@ def _choose(costs: np.ndarray, n_labels: int, current: Any, settle: bool) -> Any
 
 
 @inline
-def _mark_neighbours(stale: np.ndarray, step: int) -> None:
-    for shift in range(1, MARGIN + 1):
-        stale[(step + shift) % len(stale)] = stale[(step - shift) % len(stale)] = True
+def _mark_neighbours(lines: Lines, stale: np.ndarray, step: int) -> None:
+    for shift in lines.beside:
+        stale[(step + shift) % len(stale)] = True
 
 
 @subroutine
@@ -180,7 +180,7 @@ def sweep_chains(
     """Minimise the stale steps' lines in turn. A line that changes makes its neighbours stale."""
     for step in steps:
         if stale[step] and _minimise_chains(pairwise, lines, scratch, step, settle):
-            _mark_neighbours(stale, step)
+            _mark_neighbours(lines, stale, step)
         stale[step] = False
 
 
@@ -191,5 +191,5 @@ def sweep_ladders(
     """A kernel of its own, so that the usual grid does not wait for the ladders to compile."""
     for step in steps:
         if stale[step] and _minimise_ladders(pairwise, lines, scratch, step, settle):
-            _mark_neighbours(stale, step)
+            _mark_neighbours(lines, stale, step)
         stale[step] = False

@@ -14,7 +14,7 @@ SCALAR_WINDOW = 6  # beyond this reach, the lower envelope beats trying every di
 class Forms(NamedTuple):
     """Table t is table[0, 0] + scale * min(|a - b|^power, truncation), or has no form: power 0.
 
-    Potts is power 2 with truncation 1. Where both powers fit, it is 2.
+    Potts is power 2 with truncation 1; only its scale may be negative. Where both powers fit, it is 2.
     """
 
     power: np.ndarray
@@ -45,21 +45,18 @@ def _recognise(
             continue
         unit = values[at + 1] - values[at]
         cap = (values[at + size - 1] - values[at]) / unit if unit > 0 else 1.0
-        if unit < 0 or cap < 1:
+        if cap < 1:
             continue
         for exponent in range(1, 3):
             fits, shrink = True, 1.0
-            for entry in range(size * size):
-                gap = abs(entry // size - entry % size)
-                expected, found = (
-                    unit * min(gap if exponent == 1 else gap * gap, cap),
-                    values[at + entry] - values[at],
-                )
-                if not abs(found - expected) <= FORM_TOLERANCE * expected:
-                    fits = False
-                    break
-                if found < expected:  # round down, so that a lower bound stays one
-                    shrink = min(shrink, found / expected)
+            for row in range(size):
+                for column in range(size if fits else 0):
+                    gap = abs(row - column)
+                    expected = unit * min(gap if exponent == 1 else gap * gap, cap)
+                    found = values[at + row * size + column] - values[at]
+                    fits &= abs(found - expected) <= FORM_TOLERANCE * max(expected, 0)
+                    if fits and found < expected:  # round down, so that a lower bound stays one
+                        shrink = min(shrink, found / expected)
             if fits:
                 power[table], scale[table], truncation[table] = exponent, unit * shrink, cap
 
@@ -133,18 +130,40 @@ def min_convolve(
     n_from, size = terms.n_labels[source], terms.n_labels[target]
     table, weight = terms.table_index[edge], terms.weights[edge]
     origin, own, other = table_walk(terms, edge, source)
-    if forms.power[table] == 0 or weight < 0 or n_from != size:
+    unit, truncation = weight * forms.scale[table], forms.truncation[table]
+    if forms.power[table] == 0 or (unit < 0 and truncation > 1) or n_from != size:
         for b in range(size):
             best = np.inf
             for a in range(n_from):
                 best = min(best, costs[a] + weight * terms.values[np.uint64(origin + own * a + other * b)])
             out[b] = best
         return
-    unit, truncation = weight * forms.scale[table], forms.truncation[table]
+    convolve_form(forms.power[table], unit, truncation, costs, out, size, work)
+    for b in range(size):
+        out[b] += weight * terms.values[origin]
+
+
+@subroutine
+def convolve_form(
+    power: int,
+    unit: float,
+    truncation: float,
+    costs: np.ndarray,
+    out: np.ndarray,
+    size: int,
+    work: np.ndarray,
+) -> None:
+    """out[b] = min over a of costs[a] + unit * min(|a - b|^power, truncation), in O(size)."""
     jump = least(costs, size) + unit * truncation
     for b in range(size):
         out[b] = min(costs[b], jump)
-    if forms.power[table] == 1:
+    if unit < 0:  # Potts that repels: the cheapest label alone cannot jump from the cheapest
+        best = cheapest(costs, size)
+        lowest = costs[best]
+        for a in range(size):
+            lowest = min(lowest, np.inf if a == best else costs[a] + unit)
+        out[best] = lowest
+    elif power == 1:
         for b in range(1, size):
             out[b] = min(out[b], out[b - 1] + unit)
         for b in range(size - 1, 0, -1):
@@ -159,8 +178,6 @@ def min_convolve(
             for b in range(size - gap):
                 out[np.uint64(b + gap)] = min(out[np.uint64(b + gap)], costs[b] + unit * gap * gap)
             gap += 1
-    for b in range(size):
-        out[b] += weight * terms.values[origin]
 
 
 @inline

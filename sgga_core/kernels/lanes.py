@@ -1,11 +1,14 @@
-"""A numba type for 16 numbers at once, which LLVM maps to whatever vector registers the CPU has.
+"""A numba type for several numbers at once, 16 unless chosen otherwise,
+which LLVM maps to whatever vector registers the CPU has.
 
 numba's own vectoriser is several times slower on these loops. Lanes take `+ - * /` with each other
 and with a number on the right. Arrays are addressed by flat position, whatever their shape.
 """
 
+import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -29,26 +32,40 @@ def zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, dtype: types.Float, width: int = LANES) -> None:
+        self.dtype, self.width = dtype, width
+        # LLVM splits any other length into single numbers. The spare lanes are never stored or read.
+        self.room = 1 << (width - 1).bit_length()
+        super().__init__(f"Lanes({dtype}, {width})")
+
+
+def _lanes_like(like: Any) -> Lanes:
+    """The lanes of an array, of other lanes, or of a tuple that has one number a lane."""
+    return Lanes(
+        like.dtype, like.count if isinstance(like, types.UniTuple) else getattr(like, "width", LANES)
+    )
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
-        super().__init__(manager, lanes, ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), LANES))
+        vector = ir.VectorType(manager.lookup(lanes.dtype).get_value_type(), lanes.room)
+        super().__init__(manager, lanes, vector)
 
 
-def _broadcast(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, _INT(0))
-    return builder.shuffle_vector(first, first, _INTS(None))
+def _shuffled(builder: Any, vector: Any, order: Iterable[int]) -> Any:
+    order = list(order)
+    return builder.shuffle_vector(vector, vector.type(None), ir.VectorType(_INT, len(order))(order))
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
     if isinstance(given, Lanes):
         return value
-    return _broadcast(builder, context.cast(builder, value, given, lanes.dtype))
+    empty, scalar = (
+        context.get_value_type(lanes)(ir.Undefined),
+        context.cast(builder, value, given, lanes.dtype),
+    )
+    return _shuffled(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * lanes.room)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
@@ -59,39 +76,42 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, c
     return builder.gep(view.data, [at], inbounds=True)
 
 
-def _vector_address(context: Any, builder: Any, array_type: Any, array: Any, at: Any) -> Any:
-    vector = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
-    return builder.bitcast(_address(context, builder, array_type, array, at, LANES), vector.as_pointer())
+def _vector_address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, width: int) -> Any:
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), width)
+    return builder.bitcast(_address(context, builder, array_type, array, at, width), vector.as_pointer())
 
 
 @intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_vector_address(context, builder, array, *args), align=4)
+        return builder.load(_vector_address(context, builder, array, args[0], args[1], LANES), align=4)
 
     return Lanes(array.dtype)(array, types.intp), emit
 
 
 @intrinsic
-def load_brief(_: Any, array: Any, at: Any, like: Any) -> Any:
-    """Load bfloat16, the upper half of a float32, from an array of uint16."""
+def load_like(_: Any, like: Any, array: Any, at: Any) -> Any:
+    """As many lanes as `like` has."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        halves = builder.load(_vector_address(context, builder, array, *args[:2]), align=2)
-        bits = builder.shl(builder.zext(halves, _INTS), _INTS([16] * LANES))
-        value = builder.bitcast(bits, ir.VectorType(ir.FloatType(), LANES))
-        return builder.fpext(value, args[2].type) if like.dtype == types.float64 else value
+        value = builder.load(_vector_address(context, builder, array, args[1], args[2], like.width), align=4)
+        return _shuffled(
+            builder, value, (lane if lane < like.width else like.width for lane in range(like.room))
+        )
 
-    return like(array, types.intp, like), emit
+    return like(like, array, types.intp), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        builder.store(args[2], _vector_address(context, builder, array, *args[:2]), align=4)
+        stored = args[2] if value.width == value.room else _shuffled(builder, args[2], range(value.width))
+        builder.store(
+            stored, _vector_address(context, builder, array, args[0], args[1], value.width), align=4
+        )
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, Lanes(array.dtype)), emit
+    return types.none(array, types.intp, Lanes(array.dtype, value.width)), emit
 
 
 @intrinsic
@@ -126,8 +146,8 @@ def gather(_: Any, array: Any, at: Any, offsets: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, like: Any, value: Any) -> Any:
-    """`value` in every lane, with the dtype of `like`: an array or lanes."""
-    lanes = Lanes(like.dtype)
+    """`value` in every lane, with the dtype and width of `like`."""
+    lanes = _lanes_like(like)
     return lanes(like, value), lambda context, builder, _, args: _as_lanes(
         context, builder, args[1], value, lanes
     )
@@ -135,8 +155,10 @@ def splat(_: Any, like: Any, value: Any) -> Any:
 
 @intrinsic
 def lane_numbers(_: Any, like: Any) -> Any:
-    lanes = Lanes(like.dtype)
-    return lanes(like), lambda context, *_: context.get_value_type(lanes)([float(i) for i in range(LANES)])
+    lanes = _lanes_like(like)
+    return lanes(like), lambda context, *_: context.get_value_type(lanes)(
+        [float(i) for i in range(lanes.room)]
+    )
 
 
 @intrinsic
@@ -166,9 +188,61 @@ def minimum(_: Any, a: Any, b: Any) -> Any:
 
 
 @intrinsic
+def least_lane(_: Any, a: Any) -> Any:
+    """The least of the lanes, in every lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def lesser(one: Any, other: Any) -> Any:
+            return builder.select(builder.fcmp_ordered("<", one, other), one, other)
+
+        size = step = math.gcd(a.width, 8)
+        value = reduce(
+            lesser, (_shuffled(builder, args[0], range(at, at + size)) for at in range(0, a.width, size))
+        )
+        while step := step // 2:
+            value = lesser(value, _shuffled(builder, value, (lane ^ step for lane in range(size))))
+        return _shuffled(builder, value, (lane % size for lane in range(a.room)))
+
+    return a(a), emit
+
+
+@intrinsic
+def beside(_: Any, below: Any, above: Any) -> Any:
+    """Each lane gets the one before it of `below`, and the one after it of `above`. The ends stay."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        moved = [
+            _shuffled(
+                builder, lanes, (min(max(lane + step, 0), below.width - 1) for lane in range(below.room))
+            )
+            for lanes, step in zip(args, (-1, 1), strict=True)
+        ]
+        return context.make_tuple(builder, signature.return_type, moved)
+
+    return types.UniTuple(below, 2)(below, below), emit
+
+
+@intrinsic
+def lanes_below(_: Any, a: Any, b: Any) -> Any:
+    """An integer whose bit i says whether a < b in lane i."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.zext(
+            builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(a.room)), ir.IntType(64)
+        )
+
+    return types.int64(a, a), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(0))
+
+
+@intrinsic
 def magnitude(_: Any, a: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        vector, name = args[0].type, f"llvm.fabs.v{LANES}f{a.dtype.bitwidth}"
+        vector, name = args[0].type, f"llvm.fabs.v{a.room}f{a.dtype.bitwidth}"
         return builder.call(
             cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector]), name), args
         )
@@ -181,7 +255,7 @@ def differ(_: Any, a: Any, b: Any) -> Any:
     """Whether any lane differs."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("!=", *args), ir.IntType(LANES))
+        bits = builder.bitcast(builder.fcmp_ordered("!=", *args), ir.IntType(a.room))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
 
     return types.boolean(a, a), emit

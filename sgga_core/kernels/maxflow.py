@@ -38,10 +38,26 @@ class Network(NamedTuple):
     state: np.ndarray  # (n,) NODE
     active: np.ndarray  # (n + 1,): a circular queue
     orphans: np.ndarray  # (n + 1,): another
+    search: np.ndarray  # the head and the tail of `active`, and the number of paths pushed
+    start: int  # the search keeps to the nodes from here
+    stop: int
 
     @classmethod
     def empty(cls, n_nodes: int, n_edges: int) -> Self:
-        return cls(np.zeros(2 * n_edges), np.zeros(n_nodes, NODE), *np.empty((2, n_nodes + 1), np.uint32))
+        queues, state = np.empty((2, n_nodes + 1), np.uint32), np.zeros(n_nodes, NODE)
+        return cls(np.zeros(2 * n_edges), state, queues[0], queues[1], np.zeros(3, np.int64), 0, n_nodes)
+
+    def within(self, start: int, stop: int) -> Self:
+        """The same flow, with a search of its own that ignores all other nodes."""
+        active, orphans = np.empty((2, stop - start + 1), np.uint32)
+        return self._replace(
+            active=active, orphans=orphans, search=np.zeros(3, np.int64), start=start, stop=stop
+        )
+
+
+@inline
+def _covers(network: Network, node: int) -> bool:
+    return np.uint32(node - network.start) < np.uint32(network.stop - network.start)  # type: ignore[return-value]
 
 
 @inline
@@ -61,7 +77,7 @@ def _activate(network: Network, node: int, tail: int) -> int:
 def _augment(network: Network, bridge: int, ends: tuple[int, int]) -> int:
     """Saturate the path that `bridge` closes. The orphans are queued from the result up to slot n."""
     residual, state = network.residual, network.state
-    flow, head = residual[bridge], len(state)
+    flow, head = residual[bridge], len(network.orphans) - 1
     for node in ends:
         while state[node].parent != ROOT:
             flow, node = min(flow, residual[state[node].arc]), state[node].parent
@@ -105,14 +121,19 @@ def _depth(state: np.ndarray, start: int, now: int) -> int:
 @inline
 def _adopt(links: Adjacency, network: Network, head: int, now: int, active_tail: int) -> int:
     """Give each orphan the nearest parent that still reaches the terminal, or else set it free."""
-    residual, state, orphans, tail = network.residual, network.state, network.orphans, len(network.state)
+    residual, state, orphans, tail = (
+        network.residual,
+        network.state,
+        network.orphans,
+        len(network.orphans) - 1,
+    )
     while head != tail:
         node, head = orphans[head], _after(head, orphans)
         here, nearest = state[node], UNREACHABLE
         tree, parent, parent_arc = here.tree, node, node
         for link in links_of(links, node):
             other, arc = follow(links, link, node, tree ^ 1)
-            if residual[arc] > 0 and state[other].tree == tree:
+            if residual[arc] > 0 and _covers(network, other) and state[other].tree == tree:
                 depth = _depth(state, other, now)
                 if depth < nearest:
                     nearest, parent, parent_arc = depth, other, arc
@@ -122,7 +143,7 @@ def _adopt(links: Adjacency, network: Network, head: int, now: int, active_tail:
         here.tree = FREE
         for link in links_of(links, node):
             other, arc = follow(links, link, node, tree)
-            if state[other].tree == tree:
+            if _covers(network, other) and state[other].tree == tree:
                 if residual[np.uint32(arc ^ 1)] > 0:
                     active_tail = _activate(network, other, active_tail)
                 if state[other].parent == node and residual[arc] > 0:
@@ -131,13 +152,34 @@ def _adopt(links: Adjacency, network: Network, head: int, now: int, active_tail:
 
 
 @kernel
-def push_flow(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
-    """Push all that fits. The SOURCE tree is then the smallest source side of any minimum cut.
+def drift(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
+    """Pass each node's excess on to later neighbours as far as it fits, and then back to earlier ones.
 
-    Only `nodes` take part: the arcs between them and the others must have no room.
+    Opposite excesses cancel where they meet. That does most short paths for a fraction of a search's cost.
     """
     residual, state = network.residual, network.state
-    head = tail = now = 0
+    for turn in range(2 * len(nodes)):
+        forward = turn < len(nodes)
+        node = nodes[turn if forward else 2 * len(nodes) - 1 - turn]
+        excess = state[node].excess
+        for link in links_of(links, node):
+            other, arc = follow(links, link, node, 0)
+            if (other > node) == forward and _covers(network, other):
+                back = np.uint32(arc ^ 1)
+                flow = max(min(excess, residual[arc]), -residual[back]) if residual[arc] >= 0 else 0.0
+                residual[arc], residual[back], excess = (
+                    residual[arc] - flow,
+                    residual[back] + flow,
+                    excess - flow,
+                )
+                state[other].excess += flow
+        state[node].excess = excess
+
+
+@kernel
+def plant(network: Network, nodes: np.ndarray) -> None:
+    """Begin a search among `nodes`. The arcs between them and the others must have no room."""
+    state, tail = network.state, 0
     for node in nodes:
         here = state[node]
         here.tree = SOURCE if here.excess > 0 else SINK if here.excess < 0 else FREE
@@ -145,14 +187,34 @@ def push_flow(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
         # One tree that cannot grow proves the flow maximal, and in a late move the source's is tiny.
         if here.excess > 0:
             tail = _activate(network, node, tail)
-    while head != tail:
-        node = network.active[head]
+    network.search[0], network.search[1], network.search[2] = 0, tail, 0
+
+
+@kernel
+def resume(network: Network, nodes: np.ndarray, now: int) -> None:
+    """Go on with trees that stand, from `nodes`, whose arcs were ignored so far. No stamp is above `now`."""
+    tail = 0
+    for node in nodes:
+        if network.state[node].tree == SOURCE:
+            tail = _activate(network, node, tail)
+    network.search[0], network.search[1], network.search[2] = 0, tail, now
+
+
+@kernel
+def grow(links: Adjacency, network: Network, steps: int) -> bool:
+    """Go on with the search for so many steps. Returns whether it is over: no more flow fits.
+
+    The SOURCE tree is then the smallest source side of any minimum cut.
+    """
+    residual, state, (head, tail, now) = network.residual, network.state, network.search
+    while head != tail and steps:
+        node, steps = network.active[head], steps - 1
         here, met = state[node], False
         other = arc = node
         if here.tree != FREE:
             for link in links_of(links, node):
                 other, arc = follow(links, link, node, here.tree)
-                if not residual[arc] > 0:
+                if not (residual[arc] > 0 and _covers(network, other)):
                     continue
                 there = state[other]
                 if there.tree == FREE:
@@ -168,3 +230,5 @@ def push_flow(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
             tail = _adopt(links, network, _augment(network, arc, (node, other)), now, tail)
         else:
             here.active, head = False, _after(head, network.active)
+    network.search[0], network.search[1], network.search[2] = head, tail, now
+    return head == tail

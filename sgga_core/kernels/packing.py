@@ -49,23 +49,15 @@ def unpack_labels(packed: np.ndarray, pixels: np.ndarray, labels: np.ndarray) ->
 
 
 @kernel
-def unpack_brief(halves: np.ndarray, first: int, stride: int, pixels: np.ndarray, out: np.ndarray) -> None:
-    """out[pixel, i] = the upper half of the float32 in row first + i of each cell's `stride` rows.
-
-    `halves` is [row, lane, half], flat: float32 seen as pairs of uint16, the upper one last.
-    """
-    for cell in range(len(pixels)):
-        for lane in range(LANES):
-            pixel, at = pixels[cell, lane], 2 * ((cell * stride + first) * LANES + lane) + 1
-            for i in range(out.shape[1] if pixel >= 0 else 0):
-                out[np.uint32(pixel), i] = halves[np.uint64(at + 2 * LANES * i)]
-
-
-@kernel
-def pack_brief(values: np.ndarray, first: int, pixels: np.ndarray, out: np.ndarray) -> None:
-    """out[cell, first + i, lane] = values[pixel, i]."""
-    for cell in range(len(pixels)):
-        for lane in range(LANES):
-            pixel, at = pixels[cell, lane], first * LANES + lane
-            for i in range(values.shape[1] if pixel >= 0 else 0):
-                out[cell, np.uint64(at + LANES * i)] = values[np.uint32(pixel), i]
+def copy_messages(
+    values: np.ndarray,
+    factor: float,
+    routes: tuple[np.ndarray, np.ndarray, np.ndarray],
+    out: np.ndarray,
+    stride: int,
+) -> None:
+    """routes: for each message, where it begins in `values` and in `out`, and its length."""
+    sources, targets, sizes = routes
+    for at in range(len(sources)):
+        for label in range(sizes[at]):
+            out[np.uint64(targets[at] + stride * label)] = factor * values[np.uint64(sources[at] + label)]

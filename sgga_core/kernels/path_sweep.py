@@ -7,7 +7,7 @@ import numpy as np
 from sgga_core.kernels.forms import Forms, add_edge_costs, cheapest, min_convolve
 from sgga_core.kernels.graph import Adjacency, Terms, node_cost
 from sgga_core.kernels.jit import kernel
-from sgga_core.kernels.subgraph import ALL, is_kept
+from sgga_core.kernels.subgraph import Subgraph, held_back, is_kept
 
 
 class Paths(NamedTuple):
@@ -18,14 +18,14 @@ class Paths(NamedTuple):
     line: np.ndarray  # (n,): an edge between nodes of one line is never dropped
 
 
-class Messages(NamedTuple):
+class Guide(NamedTuple):
     """The message into an edge's lower (0) or upper (1) node begins at values[start[edge, 0 or 1]]."""
 
     values: np.ndarray
     start: np.ndarray
 
 
-NO_MESSAGES = Messages(np.empty(0), np.empty((0, 2), np.int64))
+NO_GUIDE = Guide(np.empty(0), np.empty((0, 2), np.int64))
 
 
 @kernel
@@ -34,47 +34,51 @@ def sweep_paths(
     links: Adjacency,
     forms: Forms,
     paths: Paths,
-    guide: Messages,
-    backwards: bool,
-    key: int,
-    threshold: int,
+    guide: Guide,
+    drawn: Subgraph,
+    turns: np.ndarray,
+    settle: bool,
     labels: np.ndarray,
+    cumulative: np.ndarray,
 ) -> None:
-    """Minimise each path in turn (eq. 4.5 to 4.8). A dropped edge adds its message from `guide`, if any."""
-    n_paths, width, longest = len(paths.first) - 1, terms.max_labels, 0
-    for path in range(n_paths):
-        longest = max(longest, paths.first[path + 1] - paths.first[path])
-    cumulative, chain = np.empty((longest, width)), np.empty(longest, np.int64)
-    message, work = np.empty(width), np.empty(3 * width)
-    for turn in range(n_paths):
-        path = n_paths - 1 - turn if backwards else turn
-        nodes = paths.nodes[paths.first[path] : paths.first[path + 1]]
+    """Minimise these paths in turn (eq. 4.5 to 4.8). A dropped edge adds its message from `guide`, if any.
+
+    To `settle`, a tie keeps the current label. `cumulative` has room for a path's costs.
+    """
+    width, (key, threshold, handicaps) = terms.max_labels, drawn
+    message, work, chain = np.empty(width), np.empty(3 * width), np.empty(len(labels), np.int64)
+    for path in turns:
+        nodes, at, before = paths.nodes[paths.first[path] : paths.first[path + 1]], 0, 0
         for i in range(len(nodes)):
-            node, costs, chain[i] = np.int64(nodes[i]), cumulative[i], -1
+            node, costs, chain[i] = np.int64(nodes[i]), cumulative[at:], -1
             size = terms.n_labels[node]
             for label in range(size):
                 costs[label] = node_cost(terms, node, label)
             for link in range(links.first[node], links.first[node + 1]):
                 other, edge = np.int64(links.neighbour[link]), np.int64(links.edge[link])
                 if i > 0 and other == nodes[i - 1]:
-                    min_convolve(terms, forms, edge, other, cumulative[i - 1], message, work)
+                    min_convolve(terms, forms, edge, other, cumulative[before:], message, work)
                     floor = message[cheapest(message, size)]
                     for label in range(size):
                         costs[label] += message[label] - floor
                 elif i + 1 < len(nodes) and other == nodes[i + 1]:
                     chain[i] = edge
-                elif paths.line[other] == paths.line[node] or is_kept(edge, key, threshold):
+                elif paths.line[other] == paths.line[node] or is_kept(
+                    edge, key, held_back(threshold, handicaps, edge)
+                ):
                     add_edge_costs(terms, edge, node, labels[other], costs)
                 elif len(guide.values):
                     start = guide.start[edge, int(node > other)]
                     for label in range(size):
                         costs[label] += guide.values[start + label]
+            at, before = at + size, at
         for i in range(len(nodes) - 1, -1, -1):
-            node, costs = np.int64(nodes[i]), cumulative[i]
+            node, at = np.int64(nodes[i]), at - terms.n_labels[nodes[i]]
+            costs = cumulative[at:]
             if chain[i] >= 0:
                 add_edge_costs(terms, chain[i], node, labels[nodes[i + 1]], costs)
             best = cheapest(costs, terms.n_labels[node])
-            if threshold < ALL or costs[best] < costs[labels[node]]:  # on the whole graph, move only to gain
+            if not settle or costs[best] < costs[labels[node]]:
                 labels[node] = best
 
 

@@ -9,47 +9,15 @@ source-side node with no residual path to a product. Only the rest enter the dou
 import numpy as np
 
 from sgga_core.kernels.arcs import follow, links_of
-from sgga_core.kernels.graph import Adjacency, adjacency
+from sgga_core.kernels.graph import Adjacency
 from sgga_core.kernels.jit import kernel
-from sgga_core.kernels.maxflow import SINK, SOURCE, Network, push_flow
+from sgga_core.kernels.maxflow import SOURCE, Network
 
 UNDECIDED = 3  # in place of a tree
 
 
-def settle(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
-    """After `push_flow`, take the products into account: SOURCE then means 1, and UNDECIDED unlabelled.
-
-    `nodes` must ascend.
-    """
-    count, n_links = _mark_doubtful(links, network, nodes)
-    if count == 0:
-        return
-    doubtful, state = np.sort(network.active[:count]), network.state
-    state["stamp"][doubtful] = np.arange(count)
-    ends, double = np.empty((n_links, 2), np.int32), Network.empty(2 * count, n_links)
-    n_edges = _double(links, network, doubtful, ends, double)
-    _round_to_grid(double.residual, double.state["excess"])
-    double_links = adjacency(2 * count, ends[:n_edges])
-    del ends
-    push_flow(double_links, double, np.arange(2 * count, dtype=np.uint32))
-    # Rank the nodes so that no residual arc leads to a higher rank. Whichever of x and 1 - x ranks lower
-    # can then join the source side at no cost: these are the weak persistencies.
-    reached = double.state["tree"].reshape(-1, 2) == SOURCE
-    rank = np.select([reached, reached[:, ::-1]], [np.int32(1), np.int32(2 * count + 2)], np.int32(0))
-    _rank_components(double_links, double, rank.ravel())
-    own, mirror = rank.T
-    state["tree"][doubtful] = np.select([own < mirror, own > mirror], [SOURCE, SINK], UNDECIDED)
-
-
-def _round_to_grid(*arrays: np.ndarray) -> None:
-    """Drop the last bits, so that flows add up exactly and the two halves of the graph stay mirrored."""
-    _, exponent = np.frexp(max(max(array.max(), -array.min()) for array in arrays))
-    for array in arrays:
-        np.rint(np.ldexp(array, 51 - exponent, out=array), out=array)
-
-
 @kernel
-def _mark_doubtful(links: Adjacency, network: Network, nodes: np.ndarray) -> tuple[int, int]:
+def mark_doubtful(links: Adjacency, network: Network, nodes: np.ndarray) -> tuple[int, int]:
     """Mark them UNDECIDED and list them in `network.active`. Returns how many, and their total degree."""
     residual, state, found = network.residual, network.state, network.active
     count = done = n_links = 0
@@ -71,7 +39,7 @@ def _mark_doubtful(links: Adjacency, network: Network, nodes: np.ndarray) -> tup
 
 
 @kernel
-def _double(links: Adjacency, network: Network, nodes: np.ndarray, ends: np.ndarray, double: Network) -> int:
+def double(links: Adjacency, network: Network, nodes: np.ndarray, ends: np.ndarray, double: Network) -> int:
     """Node 2i stands for x of the node stamped i, and 2i + 1 for 1 - x. Returns the number of edges."""
     residual, state, edge = network.residual, network.state, 0
     for node in nodes:
@@ -93,7 +61,7 @@ def _double(links: Adjacency, network: Network, nodes: np.ndarray, ends: np.ndar
 
 
 @kernel
-def _rank_components(links: Adjacency, network: Network, rank: np.ndarray) -> None:
+def rank_components(links: Adjacency, network: Network, rank: np.ndarray) -> None:
     """Tarjan's strong components of the nodes with rank 0, ranked from 2 up in the order that they close."""
     state, path, unclosed = network.state, network.active, network.orphans
     # While a node is open, rank is minus its place in `unclosed`, stamp the lowest place that it reaches,

@@ -4,8 +4,10 @@ import numpy as np
 
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import inline, kernel
-from sgga_core.kernels.maxflow import Network, push_flow
+from sgga_core.kernels.maxflow import Network, grow, plant
 from sgga_core.kernels.moves import Choice, accept, build
+
+BATCH = 2**17  # nodes: more would save calls, and hold up a deadline
 
 
 @inline
@@ -17,14 +19,17 @@ def _enlist(labels: np.ndarray, node: int, first: np.ndarray, following: np.ndar
 def swap_with(
     terms: Terms, links: Adjacency, network: Network, labels: np.ndarray, alpha: int, betas: np.ndarray
 ) -> int:
-    """Swap alpha with each of `betas`. Those that need QPBO are skipped, put first, and counted."""
-    n, no_flows, n_skipped = len(labels), np.empty(0, np.float32), 0
+    """Swap alpha with each of `betas`, and return how many were done.
+
+    It stops at one that needs QPBO, or that would take the nodes moved so far past BATCH.
+    """
+    n, no_flows, moved = len(labels), np.empty(0, np.float32), 0
     choice, members = Choice(labels.copy(), labels.copy()), np.empty(n, np.uint32)
     # Each label's nodes, as a linked list that ends in n. Ascending lists keep memory access in order.
     first, following = np.full(terms.max_labels, n, np.uint32), np.empty(n, np.uint32)
     for node in range(n - 1, -1, -1):
         _enlist(labels, node, first, following)
-    for beta in betas:
+    for done, beta in enumerate(betas):
         count, rest = 0, n  # nodes that lack one of the two labels wait in members[rest:]
         while min(first[alpha], first[beta]) < n:
             label = alpha if first[alpha] < first[beta] else beta
@@ -35,14 +40,14 @@ def swap_with(
                 choice.zero[node], choice.one[node] = alpha, beta
             else:
                 members[rest - 1], rest = node, rest - 1
-        nodes = members[:count]
-        if build(terms, links, network, nodes, choice, no_flows):
-            betas[n_skipped], n_skipped = beta, n_skipped + 1
-        else:
-            push_flow(links, network, nodes)
-            accept(terms, links, network, nodes, choice, labels)
+        nodes, moved = members[:count], moved + count
+        if moved > BATCH or build(terms, links, network, nodes, choice, no_flows):
+            return done
+        plant(network, nodes)
+        grow(links, network, -1)
+        accept(terms, links, network, nodes, choice, labels)
         for at in range(count - 1, rest - n - 1, -1):
             node = members[at]
             choice.zero[node] = choice.one[node] = labels[node]
             _enlist(labels, node, first, following)
-    return n_skipped
+    return len(betas)

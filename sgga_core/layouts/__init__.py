@@ -1,1 +1,1 @@
-"""Lay a model out for the kernels, and choose between the vector kernels and the scalar ones."""
+"""Lay a model out for the kernels."""

@@ -1,155 +1,183 @@
-"""The messages of TRW-S and of belief propagation, which differ only in the share of a belief passed on.
+"""The messages of TRW-S, laid out for a vector kernel and cut into blocks for threads."""
 
-An iteration is `inward()`, against the order of the nodes, and then `outward(labels)`, along it. The latter
-reads a labeling into `labels`, if given, and returns a number that is a lower bound for TRW-S.
-"""
-
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.kernels import lanes, packing
+from sgga_core.driver.context import checkpoint, in_parallel, note, slices
+from sgga_core.kernels import lanes, wiring
 from sgga_core.kernels.forms import recognise_forms
-from sgga_core.kernels.graph_pass import graph_pass, peel_leaves
-from sgga_core.kernels.lane_forms import convolve_buffers
-from sgga_core.kernels.lanes import LANES
-from sgga_core.kernels.path_sweep import Messages
-from sgga_core.kernels.wave_pass import Transit, Wave, wave_pass
-from sgga_core.layouts.grid import GridCosts, worth_padding
+from sgga_core.kernels.long_pass import is_metric, long_pass
+from sgga_core.kernels.short_pass import short_pass
+from sgga_core.layouts.blocks import Block, blocks_of
+from sgga_core.layouts.parts import could_be_forest
+from sgga_core.layouts.precision import scale_and_dtype
 from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.scale import typical_spreads
 
-_NO_LABELS = np.empty(0, np.int32)
-
-
-class GraphMessages:
-    """Leaves go first and pass on their whole belief, so that one iteration solves a tree."""
-
-    def __init__(self, mrf: MRF, reweighted: bool) -> None:
-        self.mrf, self.forms = mrf, recognise_forms(mrf.terms)
-        leaves = _leaves(mrf)
-        in_core = np.ones(mrf.n_nodes, bool)
-        in_core[leaves] = False
-        self.order = np.concatenate([leaves, np.flatnonzero(in_core)[::-1]])
-        core_edges = mrf.edges[(mrf.weights != 0) & in_core[mrf.edges].all(axis=1)]
-        later, earlier = (np.bincount(ends, minlength=mrf.n_nodes) for ends in core_edges.T)
-        self.share = 1 / np.maximum(1, np.maximum(later, earlier) * reweighted)
-        sizes = mrf.n_labels[mrf.edges].astype(np.int64)
-        self.messages = Messages(np.zeros(sizes.sum()), np.cumsum(sizes).reshape(-1, 2) - sizes)
-
-    def inward(self) -> None:
-        bound, magnitude = self._pass(self.order, None)
-        rounding = 4 * np.finfo(float).eps * (magnitude + self.messages.values.sum())
-        self.bound = self.mrf.constant + bound - rounding
-
-    def outward(self, labels: Labels | None = None) -> float:
-        # On the way back to the leaves the shares add up to more than 1, which gives no bound.
-        self._pass(self.order[::-1].copy(), labels)
-        return self.bound
-
-    def _pass(self, order: np.ndarray, labels: Labels | None) -> tuple[float, float]:
-        model = (self.mrf.terms, self.mrf.adjacency, self.forms)
-        return graph_pass(*model, order, self.share, self.messages, _NO_LABELS if labels is None else labels)
+# Of a vector that holds all of a node's labels. Each compiles on its own; fewer would waste more lanes.
+WIDTHS = (4, 8, 16, 24, 32)
+UNCANCELLED = 1 / 16  # of the worst rounding in the parts of a bound: more would keep more gaps from closing
+STRONG = (
+    8  # typical edges: a margin is judged against no more, or any constraint would put its nodes in doubt
+)
+LARGEST_METRIC = 512  # labels: to test a larger table for a metric would hold up a deadline
+_NO_LABELS, _NO_MARGINS = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
-class GridMessages:
-    def __init__(self, costs: GridCosts, reweighted: bool) -> None:
-        self.costs, dtype, n_labels = costs, costs.dtype, costs.mrf.max_labels
-        drop, right = np.array(costs.offsets).T.copy()
-        skew = _skew(costs.mrf)
-        strips, ticks = _extent(costs.mrf)
-        self.pixels = self._slant(np.arange(costs.mrf.n_nodes, dtype=np.int32).reshape(costs.shape), skew)
-        arriving = [
-            np.roll(edges, offset, (0, 1)) for edges, offset in zip(costs.edge_at, costs.offsets, strict=True)
-        ]
-        weights, tables = costs.packed_edges(
-            np.stack([self._slant(edges, skew) for edges in (*costs.edge_at, *arriving)], axis=1)
+class Held(NamedTuple):
+    """The messages of the last pass: values[start[e]:] / scale went into end into_upper[e] of edge e."""
+
+    values: np.ndarray
+    start: np.ndarray
+    into_upper: np.ndarray
+    scale: float
+
+
+class Messages:
+    """An iteration is `inward()`, against the order of the nodes, and then `outward()`, along it.
+
+    Nodes should be numbered as `parts.in_local_order` leaves them. A `boost` above 1 passes on more of each
+    belief than TRW-S does, towards belief propagation. That gives no bound, but settles on a labeling.
+    """
+
+    def __init__(self, mrf: MRF) -> None:
+        self.mrf, n, uniform = mrf, mrf.n_nodes, len(mrf.costs) == mrf.n_nodes * mrf.max_labels
+        short = uniform and mrf.max_labels <= WIDTHS[-1]
+        width = next(width for width in WIDTHS if width >= mrf.max_labels) if short else lanes.LANES
+        self.kernel, longest = short_pass if short else long_pass, -(-mrf.max_labels // width)
+        tables, entries, floors, factors = _unit_tables(mrf, uniform, short)
+        self.scale, dtype = scale_and_dtype(mrf)
+        self.offset = mrf.constant + mrf.cheapest_costs.sum()
+        if floors.any():
+            self.offset += (mrf.weights * floors[mrf.table_index]).sum()
+
+        sizes = -(-mrf.n_labels.astype(np.int64) // width) if not uniform else np.empty(0, np.int64)
+        place = np.r_[0, np.cumsum(sizes)]
+        slot = place if uniform else np.r_[0, np.cumsum(sizes[mrf.edges].max(axis=1))]
+        n_costs, n_messages = (n * longest, mrf.n_edges * longest) if uniform else (place[-1], slot[-1])
+        self.costs = wiring.Costs(
+            lanes=(dtype(0),) * width,
+            n_labels=mrf.n_labels,
+            vectors=longest * uniform,
+            place=place,
+            slot=slot,
+            unary=lanes.zeros(int(n_costs) * width, dtype),
+            tables=tables,
+            entries=np.concatenate([entries, np.zeros(longest * width)], dtype=dtype),
         )
-        share = np.ones(self.pixels.shape, dtype)
-        if reweighted:
-            degrees = (weights != 0).reshape(-1, 2, len(drop), LANES).sum(axis=2, dtype=np.uint8)
-            share /= np.maximum(1, np.maximum(degrees[:, 0], degrees[:, 1]))
-        lag = right + skew * drop
-        messages = lanes.zeros(self.pixels.size * len(drop) * n_labels, dtype)
-        unary, labels = costs.packed_unary(self.pixels), lanes.zeros(self.pixels.size, dtype)
-        self.wave = Wave(
-            strips, ticks, skew, drop, lag, unary, messages, share.ravel(), weights, tables, labels
-        )
-
-        slots, rows = 2 ** int(lag.max()).bit_length(), n_labels + 1
-        carry_sizes = (ticks + LANES * skew) * rows * drop
-        padded, work = convolve_buffers(costs.pairwise, len(drop))
-        self.transit = Transit(
-            slots,
-            lanes.zeros((len(drop) * slots * rows + 2) * LANES, dtype),
-            lanes.zeros(int(carry_sizes.sum()) + 2 * LANES, dtype),
-            LANES + np.cumsum(carry_sizes) - carry_sizes,
-            lanes.zeros(n_labels * LANES, dtype),
-            padded,
-            lanes.zeros(len(drop) * LANES, dtype),
-            work,
+        self.values = lanes.zeros(int(n_messages) * width, dtype)
+        n_links, alike = 2 * mrf.n_edges + 1, len(tables) == 2 and tables[0] == tables[1]
+        self.wiring = wiring.Wiring(
+            ends=np.empty((n, 3), np.uint32),
+            other=np.empty(n_links, np.uint32),
+            slot=np.empty(n_links, np.uint32),
+            weight=np.empty(n_links, dtype),
+            table=np.zeros(1 if alike else n_links + 1, np.uint32),
         )
 
-    def _slant(self, image: np.ndarray, skew: int) -> np.ndarray:
-        """(H, W) to [cell, lane], with -1 where a lane is idle."""
-        strips, ticks = _extent(self.costs.mrf)
-        slanted = np.full((strips, ticks, LANES), -1, np.int32)
-        for lane in range(LANES):
-            rows = image[lane::LANES]
-            slanted[: len(rows), lane * skew : lane * skew + image.shape[1], lane] = rows
-        return slanted.reshape(-1, LANES)
+        rows = np.isin(tables["reach"], (wiring.ROWS, wiring.METRIC)).any()
+        self.work = 4 * (len(self.values) + len(self.costs.unary)) * (1 + rows * len(mrf.costs) / n / 16)
+        self.is_forest = _is_forest(mrf)
+        self.phases = [[Block(0, n, False)]] if self.is_forest else blocks_of(mrf, self.work)
+        self.scratch = {block: _scratch(longest * width, dtype) for phase in self.phases for block in phase}
+        model, factors = (mrf.terms, mrf.adjacency), factors * self.scale
 
-    def inward(self) -> None:
-        wave_pass(self.costs.pairwise, self.wave, self.transit, False, False)
+        def fill(block: Block) -> None:
+            for start, stop in slices(block.start, block.stop, self.work / n):
+                at = (start * longest if uniform else int(place[start])) * width
+                wiring.wire_nodes(
+                    mrf.terms, mrf.cheapest_costs, self.scale, self.costs.unary, at, width, start, stop
+                )
+            wiring.wire_links(*model, self.wiring, factors, (self.costs.vectors, slot), tuple(block))
 
-    def outward(self, labels: Labels | None = None) -> float:
-        costs = self.costs
-        bound = wave_pass(costs.pairwise, self.wave, self.transit, True, labels is not None) / costs.scale
-        if labels is not None:
-            packing.unpack_labels(self.wave.labels, self.pixels.ravel(), labels)
-        return costs.offset + bound - 2 * float(np.finfo(costs.dtype).eps) * abs(bound)
+        in_parallel(fill, list(self.scratch))
+        note(f"messages on vectors of {np.dtype(dtype)}")
 
-    def stored(self, offset: int) -> Iterator[tuple[int, np.ndarray]]:
-        """What each pixel got along one offset in the last pass, in bfloat16.
+    def inward(self, boost: float = 1) -> float:
+        """Returns a lower bound, or minus infinity if boosted."""
+        # In a forest a node passes its whole belief to its parent, so that one iteration is exact.
+        sweep = wiring.Sweep(False, np.inf if self.is_forest else float(boost), _NO_LABELS, _NO_MARGINS, 0.0)
+        bound, magnitude = np.sum(self._pass(sweep), axis=0) / self.scale
+        rounding = float(np.finfo(self.values.dtype).eps) * (2 * abs(bound) + UNCANCELLED * magnitude)
+        return float(self.offset + bound - rounding) if boost == 1 else -np.inf
 
-        Yields (first label, [pixel, label - first label]) for half of the labels at a time, to save memory.
-        """
-        n_labels, wave = self.costs.mrf.max_labels, self.wave
-        halves = wave.messages.astype(np.float32, copy=False).view(np.uint16)
-        part = n_labels if n_labels <= 8 else -(-n_labels // 2)
-        out = np.empty((self.costs.mrf.n_nodes, part), np.uint16)
-        for first in sorted({0, n_labels - part}):
-            packing.unpack_brief(
-                halves, offset * n_labels + first, len(wave.lag) * n_labels, self.pixels, out
-            )
-            yield first, out
+    def outward(
+        self, labels: Labels = _NO_LABELS, boost: float = 1, margins: np.ndarray = _NO_MARGINS
+    ) -> None:
+        """Read off `labels`, if given; and in float32 `margins`, how clearly each was chosen."""
+        strong = STRONG * typical_spreads(self.mrf)[1] * self.scale
+        self._pass(wiring.Sweep(True, float(boost), labels, margins, strong))
 
+    def held(self, outward: bool) -> Held:
+        """What the last pass left, which went this way."""
+        in_seam, costs = np.zeros(self.mrf.n_nodes, bool), self.costs
+        for block in self.scratch:
+            in_seam[block.start : block.stop] = block.is_seam
+        lower, upper = in_seam[self.mrf.edges].T
+        slots = np.arange(self.mrf.n_edges) * costs.vectors if costs.vectors else costs.slot[:-1]
+        return Held(self.values, slots * len(costs.lanes), (lower <= upper) == outward, self.scale)
 
-def messages_for(mrf: MRF, reweighted: bool) -> GridMessages | GraphMessages:
-    return GridMessages(GridCosts(mrf), reweighted) if fits_wave(mrf) else GraphMessages(mrf, reweighted)
+    def _pass(self, sweep: wiring.Sweep) -> list[tuple[float, float]]:
+        def through(block: Block) -> list[tuple[float, float]]:
+            return [
+                self.kernel(self.wiring, self.costs, self.values, self.scratch[block], sweep, *part)
+                for part in slices(block.start, block.stop, self.work / self.mrf.n_nodes, not sweep.outward)
+            ]
 
-
-def fits_wave(mrf: MRF) -> bool:
-    if mrf.lattice is None or len(mrf.lattice.shape) != 2:
-        return False
-    if not worth_padding(mrf, LANES * int(np.prod(_extent(mrf)))):
-        return False
-    # Raster order would take many iterations over a grid that is really a forest.
-    return int(np.count_nonzero(mrf.weights)) >= mrf.n_nodes or len(_leaves(mrf)) < mrf.n_nodes
-
-
-def _skew(mrf: MRF) -> int:
-    """How far each row must trail the one above, for all its upper neighbours to be done."""
-    assert mrf.lattice is not None
-    return max([1, *(-right // down + 1 for down, right in mrf.lattice.offsets if down)])
-
-
-def _extent(mrf: MRF) -> tuple[int, int]:
-    assert mrf.lattice is not None
-    height, width = mrf.lattice.shape
-    return -(-height // LANES), width + (LANES - 1) * _skew(mrf)
+        phases = self.phases if sweep.outward else self.phases[::-1]
+        # Seams are too thin to be worth waking a thread for.
+        done = []
+        for phase in phases:
+            done += [through(seam) for seam in phase] if phase[0].is_seam else in_parallel(through, phase)
+        return [sums for block in done for sums in block]
 
 
-def _leaves(mrf: MRF) -> np.ndarray:
-    order = np.empty(mrf.n_nodes, np.int64)
-    degree = np.bincount(mrf.edges[mrf.weights != 0].ravel(), minlength=mrf.n_nodes)
-    return order[: peel_leaves(mrf.terms, mrf.adjacency, degree, order)]
+def _scratch(size: int, dtype: type) -> wiring.Scratch:
+    costs = lanes.zeros(size + 2 * wiring.WINDOW, dtype)
+    costs[:] = wiring.FAR
+    return wiring.Scratch(lanes.zeros(size, dtype), costs, np.zeros(size, np.int64), np.empty(3 * size))
+
+
+def _is_forest(mrf: MRF) -> bool:
+    """Whether no node has two earlier neighbours."""
+    return could_be_forest(mrf) and bool(np.bincount(mrf.edges[mrf.weights != 0, 1]).max(initial=0) <= 1)
+
+
+def _unit_tables(
+    mrf: MRF, uniform: bool, short: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """(tables, entries, floors, factors): table t is floors[t] + factors[t] * the entries of tables[2t]."""
+    pool, forms = mrf.tables, recognise_forms(mrf.terms)
+    checkpoint()
+    has_form, count = (forms.power > 0) & uniform, len(pool)
+    lowest, highest = pool.reduce(np.minimum), pool.reduce(np.maximum)
+    floors = np.where(has_form, pool.values[pool.start], lowest)
+    factors = np.ldexp(1.0, np.frexp(highest - lowest)[1])
+    # A table with a form is its own transpose.
+    seen_as, source = (
+        np.arange(count).repeat(2).reshape(-1, 2),
+        np.r_[range(count), np.flatnonzero(forms.power == 0)].astype(int),
+    )
+    seen_as[source[count:], 1] = range(count, len(source))
+    both = pool.select(source, np.arange(len(source)) >= count) if len(source) > count else pool
+    entries = (both.values - floors[source].repeat(both.sizes)) / factors[source].repeat(both.sizes)
+
+    reach = np.ceil(forms.truncation ** (1 / np.maximum(forms.power, 1))) - 1
+    reach = np.where((reach > wiring.WINDOW) | (forms.scale < 0), wiring.WIDE_FORM, reach)
+    reach = np.where(has_form, reach, wiring.ROWS)
+    if (
+        uniform and not short and count * mrf.max_labels <= mrf.n_edges
+    ):  # the test takes as long as L messages
+        for table in np.flatnonzero(~has_form):
+            if mrf.max_labels <= LARGEST_METRIC and is_metric(entries[both.start[table] :], mrf.max_labels):
+                reach[table] = wiring.METRIC
+    tables = np.zeros((count, 2), wiring.TABLE)
+    tables["start"], tables["length"] = both.start[seen_as], both.shapes[seen_as, 1]
+    tables["reach"].T[:], tables["power"].T[:], tables["unit"].T[:] = (
+        reach,
+        forms.power,
+        forms.scale / factors,
+    )
+    tables["cap"].T[:] = np.where(has_form, forms.scale * forms.truncation, highest - lowest) / factors
+    return tables.ravel(), entries, floors, factors * (highest > lowest)

@@ -1,107 +1,127 @@
-"""A model's scanlines: the rows and columns of a grid, or two covers of any graph by induced paths."""
+"""A model's scanlines, and the one place that chooses between their layouts, `Bands` and `PathLines`."""
+
+from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.driver.context import checkpoint
+from sgga_core.driver.context import note
 from sgga_core.kernels import subgraph
 from sgga_core.kernels.band_sweep import MARGIN
-from sgga_core.kernels.forms import recognise_forms
 from sgga_core.kernels.lanes import LANES
-from sgga_core.kernels.path_sweep import NO_MESSAGES, Paths, cover_with_paths, sweep_paths
-from sgga_core.layouts.bands import Bands, band_depth
-from sgga_core.layouts.grid import MAX_PAIR_LABELS, GridCosts, worth_padding
+from sgga_core.layouts.bands import Bands, as_lines
+from sgga_core.layouts.grid import MAX_PAIR_LABELS, GridCosts
+from sgga_core.layouts.messages import Held
+from sgga_core.layouts.paths import PathLines, grid_paths, path_covers
+from sgga_core.layouts.priority import Priority
 from sgga_core.model.mrf import MRF, Labels
 
-DIRECTIONS = ("down", "right", "up", "left")
+# Each direction's family of lines, and whether it takes them backwards. The last two are a volume's.
+SWEEPS = {
+    "down": (0, False),
+    "right": (1, False),
+    "up": (0, True),
+    "left": (1, True),
+    "in": (2, False),
+    "out": (2, True),
+}
+MAX_PADDING = 2.0  # bands may take this many times the pixels' own room, or...
+SMALL = 2**20  # ...this many costs; emptier lanes are slower than the scalar kernel
 
 
-class PathLines:
-    """Scanlines for the scalar kernel, which takes them strictly in order."""
+class Family(Protocol):
+    """Lines that cover the nodes."""
 
-    def __init__(self, mrf: MRF, paths: Paths) -> None:
-        self.mrf, self.paths, self.forms = mrf, paths, recognise_forms(mrf.terms)
-        self.guide = NO_MESSAGES
+    def edge_numbers(self) -> np.ndarray:
+        """The edge for each of a subgraph's handicaps, or -1."""
 
-    def sweep(self, labels: Labels, backwards: bool, key: int, threshold: int, guided: bool) -> None:
-        guide = self.guide if guided else NO_MESSAGES
-        sweep_paths(
-            self.mrf.terms,
-            self.mrf.adjacency,
-            self.forms,
-            self.paths,
-            guide,
-            backwards,
-            key,
-            threshold,
-            labels,
-        )
+    def cross_edges(self) -> np.ndarray:
+        """The edges between its lines."""
+
+    def receive(self, held: Held) -> None:
+        """Keep these messages, to stand in for the edges that a guided sweep drops."""
+
+    def sweep(
+        self, labels: Labels, backwards: bool, drawn: subgraph.Subgraph, whole: bool, guided: bool
+    ) -> None:
+        """Minimise every line in turn, in place. On the `whole` graph, a line moves only to gain."""
 
 
 class Scanlines:
-    """`bands` is how many lines of a grid are minimised at once; 1 is the thesis's strict order."""
+    """A grid's lines along each axis, or two covers of any other graph by induced paths.
+
+    bands: how many lines of a grid are minimised at once, by default 16; 1 is the thesis's strict order.
+    order: of the `directions` within an iteration.
+    """
 
     def __init__(
         self,
         mrf: MRF,
         rng: np.random.Generator,
-        bands: int = LANES,
-        costs: GridCosts | None = None,
-        vector: bool = True,
+        bands: int | None = None,
+        order: Sequence[str] | None = None,
+        priority: ArrayLike | None = None,
     ) -> None:
-        if checks.count(bands, "bands") > LANES:
-            raise ValueError(f"bands must be from 1 to {LANES}, not {bands}")
-        self.mrf = mrf
-        self.families: list[Bands] | list[PathLines]
-        if vector and fits_bands(mrf, bands):
-            costs = costs or GridCosts(mrf)
-            self.families = [Bands(costs, columns, bands) for columns in (False, True)]
-        elif mrf.lattice is not None and len(mrf.lattice.shape) == 2:
-            self.families = [PathLines(mrf, _grid_paths(mrf, columns)) for columns in (False, True)]
-        else:
-            self.families = [PathLines(mrf, paths) for paths in _path_covers(mrf, rng)]
+        self.mrf, self.families = mrf, _families(mrf, rng, bands)
+        usual = tuple(SWEEPS)[: 2 * len(self.families)]
+        self.directions = usual if order is None else tuple(order)
+        if sorted(self.directions) != sorted(usual):
+            raise ValueError(f"order must be a permutation of {usual}, not {order!r}")
+        self.priorities = [Priority(priority, mrf.n_edges, family) for family in self.families]
 
     def sweep(
         self, labels: Labels, direction: str, kept: float, rng: np.random.Generator, guided: bool = False
     ) -> None:
         """Minimise every line in turn, in place, on a random subgraph with this share of the cross edges."""
-        checkpoint()
-        family, backwards = self.families[direction in ("right", "left")], direction in ("up", "left")
-        family.sweep(labels, backwards, *subgraph.draw(kept, rng), guided)
-
-
-def fits_bands(mrf: MRF, bands: int = LANES) -> bool:
-    if mrf.lattice is None or len(mrf.lattice.shape) != 2:
-        return False
-    reach = int(np.abs(mrf.lattice.offsets).max(initial=1))
-    if reach > 1:  # only the vector kernel has the exact step over label pairs
-        return reach <= MARGIN and mrf.max_labels <= MAX_PAIR_LABELS
-    height, width = mrf.lattice.shape
-    padded = LANES * (band_depth(height, bands, 1) * width + band_depth(width, bands, 1) * height) // 2
-    return worth_padding(mrf, padded)
-
-
-def _grid_paths(mrf: MRF, columns: bool) -> Paths:
-    """Whole lines; or, where edges skip along a line, strided parts of it, which are induced paths."""
-    assert mrf.lattice is not None
-    nodes = np.arange(mrf.n_nodes, dtype=np.int32).reshape(mrf.lattice.shape)
-    lines = nodes.T if columns else nodes
-    stride = max((offset[not columns] for offset in mrf.lattice.offsets if offset[columns] == 0), default=1)
-    parts = [lines[:, start::stride] for start in range(stride)]
-    first = np.r_[0, np.cumsum(np.tile([part.shape[1] for part in parts], len(lines)))]
-    return Paths(np.hstack(parts).ravel(), first, np.indices(nodes.shape, np.int32)[int(columns)].ravel())
-
-
-def _path_covers(mrf: MRF, rng: np.random.Generator) -> list[Paths]:
-    """Two random covers. The second prefers the edges that the first left out, as columns do after rows."""
-    priority, covers = rng.random(mrf.n_edges), []
-    for _ in range(2):
-        paths = Paths(
-            np.empty(mrf.n_nodes, np.int32),
-            np.zeros(mrf.n_nodes + 1, np.int64),
-            np.empty(mrf.n_nodes, np.int32),
+        family, backwards = SWEEPS[direction]
+        self.families[family].sweep(
+            labels, backwards, self.priorities[family].draw(kept, rng), kept == 1, guided
         )
-        count = cover_with_paths(mrf.adjacency, priority, rng.permutation(mrf.n_nodes), paths)
-        covers.append(paths._replace(first=paths.first[: count + 1]))
-        priority -= paths.line[mrf.edges[:, 0]] == paths.line[mrf.edges[:, 1]]
-    return covers
+
+    def receive(self, held: Held) -> None:
+        for family in self.families:
+            family.receive(held)
+
+
+def _families(mrf: MRF, rng: np.random.Generator, bands: int | None) -> Sequence[Family]:
+    if bands is not None and checks.count(bands, "bands") > LANES:
+        raise ValueError(f"bands must be from 1 to {LANES}, not {bands}")
+    axes = range(len(mrf.lattice.shape))[::-1] if mrf.lattice else range(0)
+    if not (obstacle := why_no_bands(mrf, bands)):
+        costs = GridCosts(mrf)
+        note(f"scanlines on vectors of {np.dtype(costs.dtype)}")
+        return [Bands(costs, axis, bands or LANES) for axis in axes]
+    if bands not in (None, 1):
+        raise ValueError(
+            f"bands={bands} cannot be had, since {obstacle}; its lines are minimised one at a time"
+        )
+    note("scalar scanlines")
+    covers = [grid_paths(mrf.lattice, axis) for axis in axes] if mrf.lattice else path_covers(mrf, rng)
+    return [PathLines(mrf, paths) for paths in covers]
+
+
+def why_no_bands(mrf: MRF, bands: int | None = None) -> str:
+    """What keeps a model's lines from the vector kernel; empty if nothing does."""
+    if (lattice := mrf.lattice) is None:
+        return "the model is no grid with one label count"
+    reach = int(np.abs(lattice.offsets).max(initial=1))
+    if reach > (MARGIN if len(lattice.shape) == 2 else 1):
+        return f"the model has edges {reach} pixels long"
+    if reach > 1:  # only the vector kernel has the exact step over label pairs
+        return (
+            ""
+            if mrf.max_labels <= MAX_PAIR_LABELS
+            else f"the model has long edges and over {MAX_PAIR_LABELS} labels"
+        )
+    depths = [
+        as_lines(lattice.shape, list(lattice.offsets), axis, bands or LANES)[2]
+        for axis in range(len(lattice.shape))
+    ]
+    padded = LANES * np.dot(depths, lattice.shape) / len(depths)
+    # A number that the user chose is kept, unless it is the 1 that the scalar kernel gives anyway.
+    is_worth_it = (
+        bands not in (None, 1) or padded <= MAX_PADDING * mrf.n_nodes or padded * mrf.max_labels <= SMALL
+    )
+    return "" if is_worth_it else "its lanes would be mostly empty"

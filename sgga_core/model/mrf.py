@@ -115,6 +115,13 @@ class MRF:
         edges, weights = matrix_edges(matrix, len(nodes.flat_costs(unary).n_labels))
         return cls(unary, edges, pairwise, weights, **options)
 
+    @classmethod
+    def from_parts(cls, costs: np.ndarray, n_labels: np.ndarray, edges: Edges, constant: float) -> Self:
+        """For the library's own use: take over flat arrays that need no check."""
+        mrf = cls.__new__(cls)
+        mrf._adopt(costs, n_labels, normalise(edges, n_labels), constant, None)
+        return mrf
+
     def fixed(self, labels: ArrayLike) -> Self:
         """A new model in which each node must take its entry of `labels`; -1 leaves a node free.
 

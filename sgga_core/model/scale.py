@@ -8,6 +8,7 @@ from sgga_core.model.mrf import MRF, Labels
 
 OPTIMAL = 1e-6  # of the size: a gap below it is closed. Messages in float32 come to about a tenth of this.
 WIDE = 1000  # a cost of more than so many typical ones is a penalty or a constant, and sets no scale
+PENALTY = 8  # a cost of so many times the others that are paid is worth trying to avoid altogether
 SAMPLE = 4096  # nodes, and edges: more would give a steadier tolerance, and take longer
 
 
@@ -16,15 +17,29 @@ class _Sample:
 
     def __init__(self, mrf: MRF) -> None:
         self.nodes, self.edges = _spread_over(mrf.n_nodes), _spread_over(mrf.n_edges)
-        index, weights = mrf.table_index[self.edges], mrf.weights[self.edges]
         with np.errstate(invalid="ignore", over="ignore"):
-            finite = np.where(mrf.tables.values < np.inf, mrf.tables.values, np.nan)
-            low, high = (weights * mrf.tables.reduce(end, finite)[index] for end in (np.fmin, np.fmax))
-            self.edge_floors = np.minimum(low, high)
+            self.edge_floors, ceilings = _edge_ranges(mrf, self.edges)
             first, counts = mrf.first_cost[self.nodes], mrf.n_labels[self.nodes]
             # Three labels tell a node's scale, without reading them all.
             probes = mrf.costs[[first, first + counts // 2, first + counts - 1]].max(axis=0)
-            self.medians = [_median(probes - mrf.cheapest_costs[self.nodes]), _median(np.abs(high - low))]
+            self.node_spreads = probes - mrf.cheapest_costs[self.nodes]
+            self.medians = [_median(self.node_spreads), _median(ceilings - self.edge_floors)]
+
+
+def _edge_ranges(mrf: MRF, edges: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the greatest finite cost of each of these edges."""
+    pool, index = mrf.tables, mrf.table_index[edges]
+    finite = (
+        pool.values
+        if pool.values.max(initial=0) < np.inf
+        else np.where(pool.values < np.inf, pool.values, np.nan)
+    )
+    one, other = (mrf.weights[edges] * pool.reduce(end, finite)[index] for end in (np.fmin, np.fmax))
+    return np.minimum(one, other), np.maximum(one, other)
+
+
+def edge_floors(mrf: MRF) -> np.ndarray:
+    return _edge_ranges(mrf, slice(None))[0]
 
 
 _samples: "WeakKeyDictionary[MRF, _Sample]" = WeakKeyDictionary()
@@ -52,22 +67,61 @@ def typical_spreads(mrf: MRF) -> list[float]:
     return _sample(mrf).medians
 
 
+def widest_edge(mrf: MRF) -> float:
+    """The most that one edge's costs vary."""
+    spreads = mrf.tables.reduce(np.maximum) - mrf.tables.reduce(np.minimum)
+    if len(spreads) == 1:
+        return float(spreads[0] * max(mrf.weights.max(initial=0), -mrf.weights.min(initial=0)))
+    return float(np.abs(mrf.weights * spreads[mrf.table_index]).max(initial=0))
+
+
 def typical_cost(mrf: MRF) -> float:
     """The lesser of the typical spreads; 0 if no cost varies."""
     return float(np.nan_to_num(min(typical_spreads(mrf)), posinf=0))
 
 
+def share_of_ties(mrf: MRF) -> float:
+    """About how many of the nodes with neighbours have no reason of their own to prefer a label."""
+    sample, first = _sample(mrf), mrf.adjacency.first
+    joined = first[sample.nodes + 1] > first[sample.nodes]
+    joined[joined] = mrf.weights[mrf.adjacency.edge[first[sample.nodes[joined]]]] != 0
+    return float((sample.node_spreads[joined] == 0).sum() / max(1, joined.sum()))
+
+
+def paid(mrf: MRF, labels: Labels, sample: _Sample | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """What a labeling pays above the least, at each node and at each edge."""
+    nodes, edges = (sample.nodes, sample.edges) if sample else (slice(mrf.n_nodes), slice(None))
+    terms, tables, (lower, upper) = mrf.terms, mrf.table_index[edges], labels[mrf.edges[edges]].T
+    entries = terms.values[terms.start[tables] + lower * terms.columns[tables] + upper]
+    return (
+        mrf.costs[mrf.first_cost[nodes] + labels[nodes]] - mrf.cheapest_costs[nodes],
+        mrf.weights[edges] * entries - (sample.edge_floors if sample else edge_floors(mrf)),
+    )
+
+
 def size_of(mrf: MRF, labels: Labels) -> float:
     """What tolerances are shares of: all that a labeling pays above each term's least cost, but penalties."""
-    sample, terms = _sample(mrf), mrf.terms
-    nodes, edges = sample.nodes, sample.edges
-    on_nodes = mrf.costs[mrf.first_cost[nodes] + labels[nodes]] - mrf.cheapest_costs[nodes]
-    (lower, upper), tables = labels[mrf.edges[edges]].T, mrf.table_index[edges]
-    entries = terms.values[terms.start[tables] + lower * terms.columns[tables] + upper]
-    on_edges = mrf.weights[edges] * entries - sample.edge_floors
-    typical = min(*sample.medians, _median(np.r_[on_nodes, on_edges]))
+    sample = _sample(mrf)
+    parts = paid(mrf, labels, sample)
+    typical = min(*sample.medians, _median(np.concatenate(parts)))
     size = sum(
-        float(paid.sum(where=paid <= WIDE * typical)) * count / max(1, len(paid))
-        for paid, count in ((on_nodes, mrf.n_nodes), (on_edges, mrf.n_edges))
+        float(part.sum(where=part <= WIDE * typical)) * count / max(1, len(part))
+        for part, count in zip(parts, (mrf.n_nodes, mrf.n_edges), strict=True)
     )
     return size + typical_cost(mrf)  # a labeling that pays nothing still leaves room for rounding
+
+
+def penalty_paid(mrf: MRF, labels: Labels) -> tuple[float, float]:
+    """The least of the costs that look like a labeling's broken constraints, and their sum; or zeros."""
+    if not _top_tier(np.r_[*paid(mrf, labels, _sample(mrf)), widest_edge(mrf)]):
+        return 0.0, 0.0
+    on_nodes, on_edges = paid(mrf, labels)
+    least = _top_tier(np.r_[on_nodes, on_edges])
+    return (least, float(on_edges.sum(where=on_edges >= least))) if least else (0.0, 0.0)
+
+
+def _top_tier(costs: np.ndarray) -> float:
+    """Where the largest costs begin, if they stand far above all others, or are all there is; else 0."""
+    levels = np.unique(costs[costs > 0])
+    starts = levels[1:][levels[1:] > PENALTY * levels[:-1]] if len(levels) > 1 else levels
+    return float(starts[-1]) if len(starts) and levels[-1] <= WIDE * starts[-1] else 0.0

@@ -7,11 +7,12 @@ from numpy.typing import ArrayLike
 
 from sgga_core import checks
 from sgga_core.kernels.graph import adjacency
-from sgga_core.kernels.maxflow import SOURCE, Network, push_flow
+from sgga_core.kernels.maxflow import SOURCE, Network
 from sgga_core.kernels.moves import Choice
 from sgga_core.kernels.qpbo import UNDECIDED
 from sgga_core.model.conditioning import condition
-from sgga_core.model.mrf import MRF, checked_model
+from sgga_core.model.mrf import MRF, Labels, checked_model
+from sgga_core.moves.flows import push_flow
 from sgga_core.moves.fusion import Fusion
 
 MAX_FLOW_NODES = 2**27
@@ -68,11 +69,18 @@ def qpbo(mrf: MRF) -> RoofDual:
     if checked_model(mrf).max_labels > 2:
         raise ValueError(f"qpbo needs a binary model, but this one has up to {mrf.max_labels} labels")
     models = condition(mrf)
-    fusion = Fusion(models.soft)
-    nodes = fusion.cut(Choice(np.zeros(mrf.n_nodes, np.int32), mrf.n_labels - 1))
-    tree, labels = fusion.network.state["tree"][nodes], np.zeros(mrf.n_nodes, np.int64)
+    labels, bound = roof_dual(models.soft)
+    bound = models.soft.energy(labels) if bound is None else bound
+    return RoofDual(labels.reshape(mrf.shape).astype(np.int64), models.offset + bound)
+
+
+def roof_dual(mrf: MRF) -> tuple[Labels, float | None]:
+    """`qpbo` on finite costs. Where every node is labelled, the bound is their energy, and is left out."""
+    fusion, labels = Fusion(mrf), np.zeros(mrf.n_nodes, np.int32)
+    nodes = fusion.cut(Choice(labels, mrf.n_labels - 1), in_blocks=True)
+    tree = fusion.network.state["tree"][nodes]
     labels[nodes] = np.where(tree == UNDECIDED, -1, tree == SOURCE)
-    return RoofDual(labels.reshape(mrf.shape), models.offset + _relaxed_energy(models.soft, labels))
+    return labels, _relaxed_energy(mrf, labels) if labels.min() < 0 else None
 
 
 def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:

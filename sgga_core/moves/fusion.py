@@ -4,9 +4,9 @@ import numpy as np
 
 from sgga_core.driver.context import checkpoint
 from sgga_core.kernels import moves
-from sgga_core.kernels.maxflow import Network, push_flow
-from sgga_core.kernels.qpbo import settle
+from sgga_core.kernels.maxflow import Network
 from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.flows import push_flow, push_in_blocks, settle
 
 NO_FLOWS = np.empty(0, np.float32)
 
@@ -15,7 +15,7 @@ class Fusion:
     """Reusable buffers for the moves on one model with finite costs: 76 bytes a pixel on a 4-grid."""
 
     def __init__(self, mrf: MRF) -> None:
-        self.network = Network.empty(mrf.n_nodes, mrf.n_edges)
+        self.mrf, self.network = mrf, Network.empty(mrf.n_nodes, mrf.n_edges)
         self.graph = (mrf.terms, mrf.adjacency, self.network)
         self.nodes = np.empty(mrf.n_nodes, np.uint32)
 
@@ -30,13 +30,19 @@ class Fusion:
         nodes = self.cut(choice, flows)
         return moves.accept(*self.graph, nodes, choice, labels)
 
-    def cut(self, choice: moves.Choice, flows: np.ndarray = NO_FLOWS) -> np.ndarray:
-        """Leave the decisions in the network's trees, and return the nodes that had a choice."""
+    def cut(self, choice: moves.Choice, flows: np.ndarray = NO_FLOWS, in_blocks: bool = False) -> np.ndarray:
+        """Leave the decisions in the network's trees, and return the nodes that had a choice.
+
+        in_blocks: use threads, which pays for a first cut of all nodes.
+        """
         checkpoint()
         _, links, network = self.graph
         nodes = self.nodes[: moves.differing(choice, self.nodes)]
         n_products = moves.build(*self.graph, nodes, choice, flows)
-        push_flow(links, network, nodes)
+        if in_blocks:
+            push_in_blocks(self.mrf, network, nodes)
+        else:
+            push_flow(links, network, nodes)
         if len(flows):
             moves.record_flows(network.residual, flows)
         if n_products:

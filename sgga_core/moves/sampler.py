@@ -4,11 +4,14 @@ import numpy as np
 
 from sgga_core.driver.context import slices
 from sgga_core.kernels.gibbs import FEW, Rows, gibbs_sweep
+from sgga_core.kernels.ordering import cut_out
 from sgga_core.model.mrf import MRF, Labels
 
 HOT = 0.75  # of the range of costs on a typical node's strongest edge: about where a Potts grid melts
 COLD = 0.1  # of the smallest step in cost on any of its edges
 MAX_COOLING = 1000  # hot / cold
+REHEAT = (0.2, 0.6)  # of what a typical node pays to leave its label: hotter forgets more of the labeling
+PROBES = 256  # nodes that tell that
 PENALTY = 100  # a cost so many times the next lower one of its term is meant never to be paid
 
 
@@ -22,12 +25,17 @@ def table_rows(mrf: MRF) -> Rows:
     )
 
 
+def sweep_work(mrf: MRF) -> float:
+    """About the operations that it takes to cost every label of every node, given its neighbours."""
+    return 4 * len(mrf.costs) * (1 + 2 * mrf.n_edges / mrf.n_nodes)
+
+
 class Sampler:
     """A labeling that Gibbs sweeps change in place. After changing it otherwise, call `disturb`."""
 
     def __init__(self, mrf: MRF, labels: Labels, rows: Rows | None = None) -> None:
         self.graph = (mrf.terms, mrf.adjacency, rows or table_rows(mrf))
-        self.cost = len(mrf.costs) / mrf.n_nodes * (1 + 2 * mrf.n_edges / mrf.n_nodes)
+        self.cost = sweep_work(mrf) / mrf.n_nodes
         self.labels, self.temperature, self.unrest = labels, np.inf, np.ones(mrf.n_nodes)
 
     def disturb(self) -> None:
@@ -43,6 +51,19 @@ class Sampler:
             gibbs_sweep(*self.graph, self.labels, self.temperature, draws, self.unrest, *part)
             for part in slices(0, n, self.cost)
         )
+
+
+def reheated(mrf: MRF, labels: Labels, sweeps: int, rng: np.random.Generator) -> Labels:
+    """Anneal again, from about where a typical node would begin to leave its label."""
+    nodes = rng.integers(mrf.n_nodes, size=PROBES, dtype=np.int32)
+    sizes, costs = mrf.n_labels[nodes], np.empty(mrf.n_labels[nodes].sum())
+    cut_out(mrf.terms, mrf.adjacency, nodes, np.full(mrf.n_nodes, -1, np.int32), labels, costs, nodes[:0])
+    steps = _levels(costs, sizes)[0]
+    hot = float(np.median(steps[steps > 0])) * rng.uniform(*REHEAT) if steps.any() else 0.0
+    sampler = Sampler(mrf, labels.copy())
+    for progress in np.linspace(0, 1, sweeps):
+        sampler.sweep(cooled(hot, COLD * hot, progress), rng)
+    return sampler.labels
 
 
 def cooled(hot: float, cold: float, progress: float) -> float:

@@ -1,9 +1,8 @@
-"""One method a file. `step` describes what they have in common."""
+"""One method a file. `driver.step` describes what they have in common."""
 
-from collections.abc import Callable
-
-from sgga_core.driver.step import Steps
+from sgga_core.driver.step import Solver
 from sgga_core.solvers.annealing import annealing
+from sgga_core.solvers.auto import auto
 from sgga_core.solvers.block_icm import block_icm
 from sgga_core.solvers.bp import bp
 from sgga_core.solvers.expansion import expansion
@@ -15,7 +14,8 @@ from sgga_core.solvers.stga import stga
 from sgga_core.solvers.swap import swap
 from sgga_core.solvers.trws import trws
 
-METHODS: dict[str, Callable[..., Steps]] = {
+METHODS: dict[str, Solver] = {
+    "auto": auto,
     "guided": guided,
     "sgga": sgga,
     "block_icm": block_icm,

@@ -6,10 +6,10 @@ The notebook beyond/write_a_solver.ipynb builds the same in plain Python, one st
 from collections.abc import Sequence
 
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from sgga_core.driver.step import Best, Steps
-from sgga_core.kernels.lanes import LANES
-from sgga_core.layouts.scanlines import DIRECTIONS, Scanlines
+from sgga_core.layouts.scanlines import Scanlines
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.graduation import Schedule, kept_shares
 from sgga_core.solvers.block_icm import descend
@@ -22,20 +22,22 @@ def sgga(
     *,
     rho: float = 0.9,
     schedule: Schedule | None = None,
-    bands: int = LANES,
-    order: Sequence[str] = DIRECTIONS,
+    priority: ArrayLike | None = None,
+    bands: int | None = None,
+    order: Sequence[str] | None = None,
 ) -> Steps:
     """Minimise ever denser random subgraphs, each from the last one's answer, then the whole graph.
 
     schedule: in place of rho's, the kept share of each iteration: a list, or a function of t = 0, 1, ...
+    priority: a number for each of `mrf.edges`. Higher ones tend to be kept sooner.
+    bands, order: see `Scanlines`.
     """
-    if sorted(order) != sorted(DIRECTIONS):
-        raise ValueError(f"order must be a permutation of {DIRECTIONS}, not {order!r}")
-    lines, best = Scanlines(mrf, rng, bands), Best(mrf, labels)
-    for kept in kept_shares(rho, schedule):  # eq. 3.2
-        for direction in order:
+    shares, best = kept_shares(rho, schedule), Best(mrf, labels)  # eq. 3.2
+    lines = Scanlines(mrf, rng, bands, order, priority)
+    for kept in shares:
+        for direction in lines.directions:
             lines.sweep(labels, direction, kept, rng)
         yield labels
         best.offer(labels)
     labels[:] = best.labels
-    yield from descend(lines, labels, rng, order)
+    yield from descend(lines, labels, rng)

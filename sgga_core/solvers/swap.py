@@ -26,7 +26,8 @@ def swap(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
         for turn, alpha in enumerate(order.tolist()):
             before, later = labels.copy(), order[turn + 1 :]
             betas = later[stale[later] | stale[alpha]]
-            for beta in betas[: swap_with(*fusion.graph, labels, alpha, betas)].tolist():
+            while len(betas := betas[swap_with(*fusion.graph, labels, alpha, betas) :]):
+                beta, betas = int(betas[0]), betas[1:]
                 movable = ((labels == alpha) | (labels == beta)) & (max(alpha, beta) < mrf.n_labels)
                 fusion.fuse(labels, np.where(movable, alpha + beta - labels, labels))
             moved |= labels != before

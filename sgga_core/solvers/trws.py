@@ -3,7 +3,8 @@
 from numpy.random import Generator
 
 from sgga_core.driver.step import Step, Steps, until_stalled
-from sgga_core.layouts.messages import messages_for
+from sgga_core.layouts.messages import Messages
+from sgga_core.layouts.parts import in_local_order
 from sgga_core.model.mrf import MRF, Labels
 
 PATIENCE = 100  # iterations
@@ -12,11 +13,12 @@ STALLED = 1e-6  # of the energy's size
 
 def trws(mrf: MRF, labels: Labels, rng: Generator) -> Steps:
     """Raise a lower bound and read a labeling off the messages, until neither has improved for a while."""
-    messages = messages_for(mrf, reweighted=True)
 
-    def iterations() -> Steps:
+    def iterations(mrf: MRF, labels: Labels) -> Steps:
+        messages = Messages(mrf)
         while True:
-            messages.inward()
-            yield Step(labels, messages.outward(labels))
+            bound = messages.inward()
+            messages.outward(labels)
+            yield Step(labels, bound)
 
-    yield from until_stalled(mrf, iterations(), PATIENCE, STALLED)
+    yield from until_stalled(mrf, in_local_order(mrf, labels, iterations), PATIENCE, STALLED)

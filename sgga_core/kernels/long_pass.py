@@ -1,0 +1,200 @@
+"""Half an iteration of sequential message passing on any graph, for any label counts, 16 labels at a time."""
+
+from typing import Any
+
+import numpy as np
+
+from sgga_core.kernels.forms import convolve_form
+from sgga_core.kernels.jit import inline, kernel, subroutine
+from sgga_core.kernels.lanes import (
+    LANES,
+    first_lane,
+    if_less,
+    lane_numbers,
+    lanes_below,
+    least_lane,
+    load,
+    lowest_bit,
+    minimum,
+    prefetch,
+    splat,
+    store,
+)
+from sgga_core.kernels.wiring import (
+    AHEAD,
+    FAR,
+    METRIC,
+    ROWS,
+    WINDOW,
+    Costs,
+    Scratch,
+    Sweep,
+    Wiring,
+    decode,
+    ends_of,
+    margin,
+    place_of,
+    table_of,
+)
+
+STAGES = 3  # in which a metric's rows are tried, cheapest first: more stages skip more rows, at a scan each
+
+
+@inline
+def _least(values: np.ndarray, start: int, size: int) -> Any:
+    lowest = load(values, start)
+    for at in range(start + LANES, start + size, LANES):
+        lowest = minimum(lowest, load(values, at))
+    return least_lane(lowest)
+
+
+@inline
+def _through_window(
+    table: Any, weight: float, given: np.ndarray, size: int, lowest: Any, out: np.ndarray
+) -> None:
+    jump, unit = lowest + weight * table.cap, splat(lowest, weight * table.unit)
+    bend = unit * (2 * table.power - 2)
+    for at in range(WINDOW, WINDOW + size, LANES):
+        best, penalty, rise = minimum(jump, load(given, at)), unit, unit
+        for gap in range(1, table.reach + 1):
+            best = minimum(best, minimum(load(given, at - gap), load(given, at + gap)) + penalty)
+            rise = rise + bend
+            penalty = penalty + rise
+        store(out, at - WINDOW, best - lowest)
+
+
+@subroutine
+def _through_rows(
+    costs: Costs,
+    table: Any,
+    weight: float,
+    scratch: Scratch,
+    sizes: tuple[int, int],
+    lowest: Any,
+    out: np.ndarray,
+) -> None:
+    """Only the labels within the table's spread of the cheapest can send anything.
+
+    Under a metric, nor can one that is itself reached more cheaply from another.
+    """
+    (n_labels, size), given, live = sizes, scratch.costs, scratch.live
+    for at in range(0, size, LANES):
+        store(out, at, lowest + max(weight * table.cap, 0))
+    stages = STAGES if table.reach == METRIC and weight > 0 else 1
+    for stage in range(1, stages + 1):
+        limit, count = lowest + abs(weight * table.cap) * stage / stages, 0
+        for word in range(0, n_labels, 64):
+            bits = 0
+            for at in range(word, min(word + 64, n_labels), LANES):
+                below = minimum(limit, load(out, at)) if stages > 1 else limit
+                bits |= lanes_below(load(given, WINDOW + at), below) << (at - word)
+            while bits:
+                live[np.uint64(count)], bits, count = word + lowest_bit(bits), bits & (bits - 1), count + 1
+        for at in range(0, size if count else 0, 2 * LANES):
+            # Two vectors at a time, since one would wait for each minimum. An odd last one is done twice.
+            beside = min(at + LANES, (size - 1) // LANES * LANES)
+            one, two = load(out, at), load(out, beside)
+            for turn in range(count):
+                label = np.uint32(live[turn])
+                row, cost = table.start + label * table.length, given[np.uint64(WINDOW + label)]
+                one = minimum(one, load(costs.entries, row + at) * weight + cost)
+                two = minimum(two, load(costs.entries, row + beside) * weight + cost)
+            store(out, at, one)
+            store(out, beside, two)
+
+
+@inline
+def _send(wiring: Wiring, costs: Costs, scratch: Scratch, node: int, link: int, message: np.ndarray) -> float:
+    """Eq. 4.8 from the share of the belief, less what came along this edge. Returns what it subtracted."""
+    n_labels, table, weight = costs.n_labels[node], table_of(wiring, costs, link, 0), wiring.weight[link]
+    lowest = splat(message, FAR)
+    for at in range(0, n_labels, LANES):
+        cost = load(scratch.belief, at) - load(message, at)
+        store(scratch.costs, WINDOW + at, cost)
+        lowest = minimum(lowest, cost)
+    lowest, size = (
+        least_lane(lowest),
+        np.int64(n_labels if costs.vectors else costs.n_labels[wiring.other[link]]),
+    )
+    if table.reach >= 0 and weight > 0:
+        _through_window(table, weight, scratch.costs, size, lowest, message)
+        return first_lane(lowest)
+    if table.reach in (ROWS, METRIC) or (weight < 0 and table.cap != table.unit):
+        _through_rows(costs, table, weight, scratch, (np.int64(n_labels), size), lowest, message)
+    else:
+        unit, truncation = weight * table.unit, table.cap / table.unit
+        convolve_form(table.power, unit, truncation, scratch.costs[WINDOW:], message, size, scratch.work)
+        for label in range(size, -(-size // LANES) * LANES):
+            message[label] = message[0]
+    lowest = _least(message, 0, size)
+    for at in range(0, size, LANES):
+        store(message, at, load(message, at) - lowest)
+    return first_lane(lowest)
+
+
+@kernel
+def long_pass(
+    wiring: Wiring, costs: Costs, messages: np.ndarray, scratch: Scratch, sweep: Sweep, start: int, stop: int
+) -> tuple[float, float]:
+    return _pass(wiring, costs, messages, scratch, sweep, start, stop)
+
+
+@subroutine
+def _pass(
+    wiring: Wiring, costs: Costs, messages: np.ndarray, scratch: Scratch, sweep: Sweep, start: int, stop: int
+) -> tuple[float, float]:
+    """Apart from its kernel, so that its slices count no references."""
+    (outward, boost, labels, margins, strong), belief, bound, magnitude = sweep, scratch.belief, 0.0, 0.0
+    soon = (AHEAD if outward else -AHEAD) * LANES
+    for turn in range(start, stop):
+        node = np.uint32(turn if outward else start + stop - 1 - turn)
+        first, middle, last = ends_of(wiring, node)
+        place, size, lowest, chosen = (
+            place_of(costs, node),
+            costs.n_labels[node],
+            splat(belief, np.inf),
+            splat(belief, 0),
+        )
+        for at in range(0, size, LANES):
+            prefetch(costs.unary, place + at + soon)
+            total = load(costs.unary, place + at)
+            for link in range(middle, last):
+                total = total + load(messages, wiring.slot[link] * LANES + at)
+            if len(labels):
+                scores = decode(wiring, costs, node, labels, total, at)
+                chosen, lowest = (
+                    if_less(scores, lowest, lane_numbers(belief) + at, chosen),
+                    minimum(scores, lowest),
+                )
+            for link in range(first, middle):
+                total = total + load(messages, wiring.slot[link] * LANES + at)
+            store(belief, at, total)
+        if len(labels):
+            labels[node] = first_lane(least_lane(if_less(least_lane(lowest), lowest, FAR, chosen)))
+            if len(margins):
+                margins[node] = margin(wiring, costs, belief, node, labels[node], strong)
+        floor, share = _least(belief, 0, size), min(1, boost / np.int64(max(middle - first, last - middle)))
+        for at in range(0, size, LANES):
+            store(belief, at, (load(belief, at) - floor) * share)
+        bound, magnitude = bound + first_lane(floor), magnitude + first_lane(floor)
+        for link in range(middle, last) if outward else range(first, middle):
+            for at in range(0, size, LANES):
+                prefetch(messages, wiring.slot[link] * LANES + at + soon)
+            subtracted = _send(wiring, costs, scratch, node, link, messages[wiring.slot[link] * LANES :])
+            bound, magnitude = bound + subtracted, magnitude + abs(subtracted)
+    return bound, magnitude
+
+
+@kernel
+def is_metric(entries: np.ndarray, size: int) -> bool:
+    """Whether a flat, square table has 0 for equal labels and no entry that a detour undercuts."""
+    fits = True
+    for a in range(size):
+        fits &= entries[a * size + a] == 0
+        for via in range(size if fits else 0):
+            for b in range(size):
+                fits &= (
+                    entries[np.uint64(a * size + b)]
+                    <= entries[a * size + via] + entries[np.uint64(via * size + b)]
+                )
+    return fits

@@ -1,0 +1,75 @@
+"""Number a graph's nodes so that neighbours lie close, and cut a part out of a model."""
+
+import numpy as np
+
+from sgga_core.kernels.arcs import arc_cost, follow, links_of
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost
+from sgga_core.kernels.jit import kernel
+
+
+@kernel
+def bandwidth(edges: np.ndarray, weights: np.ndarray) -> int:
+    """The greatest difference between the numbers of two neighbours."""
+    widest = 0
+    for edge in range(len(edges)):
+        widest = max(widest, (edges[edge, 1] - edges[edge, 0]) * (weights[edge] != 0))
+    return widest
+
+
+@kernel
+def breadth_first(
+    links: Adjacency, weights: np.ndarray, roots: np.ndarray, seen: np.ndarray, order: np.ndarray
+) -> None:
+    """Fill `order` by a search from each root that is not yet `seen`."""
+    done = count = 0
+    for root in roots:
+        if not seen[root]:
+            order[count], seen[root], count = root, True, count + 1
+        while done < count:
+            node, done = order[done], done + 1
+            for link in links_of(links, node):
+                other = np.uint32(links.neighbour[link])
+                if not seen[other] and weights[np.uint32(links.edge[link])] != 0:
+                    order[count], seen[other], count = other, True, count + 1
+
+
+@kernel
+def spread(links: Adjacency, marked: np.ndarray, wider: np.ndarray) -> None:
+    """Mark the neighbours of the marked nodes."""
+    for node in range(len(marked)):
+        if marked[node]:
+            for link in links_of(links, node):
+                wider[np.uint32(links.neighbour[link])] = True
+
+
+@kernel
+def cut_out(
+    terms: Terms,
+    links: Adjacency,
+    nodes: np.ndarray,
+    number: np.ndarray,
+    labels: np.ndarray,
+    costs: np.ndarray,
+    inner: np.ndarray,
+) -> int:
+    """Fill the `costs` of `nodes`, with those of their edges to all others at their `labels` (eq. 4.6).
+
+    `number` is each node's place in `nodes`, or -1. Lists the edges among them in `inner`, and counts them.
+    """
+    at = count = 0
+    for node in nodes:
+        size = terms.n_labels[node]
+        for label in range(size):
+            costs[np.uint64(at + label)] = node_cost(terms, node, label)
+        for link in links_of(links, node):
+            other, arc = follow(links, link, node, 0)
+            edge = np.uint32(arc >> 1)
+            if terms.weights[edge] == 0:
+                continue
+            if number[other] < 0:
+                for label in range(size):
+                    costs[np.uint64(at + label)] += arc_cost(terms, edge, arc, label, labels[other])
+            elif number[other] > number[node]:
+                inner[count], count = edge, count + 1
+        at += size
+    return count

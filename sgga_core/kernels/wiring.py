@@ -1,0 +1,170 @@
+"""A model as the message passes see it: scaled costs in whole vectors, and each node's links in pass order.
+
+An edge stores one message. A node reads it, and replaces it by its own if the other end comes later in the
+pass. So each pass leaves just the messages that the next one, in the other direction, needs.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sgga_core.kernels.arcs import links_of
+from sgga_core.kernels.graph import Adjacency, Terms
+from sgga_core.kernels.jit import inline, kernel, subroutine
+from sgga_core.kernels.lanes import first_lane, if_less, lane_numbers, least_lane, load_like, minimum, splat
+
+FAR = 1e30  # the cost of a label that a node lacks
+WINDOW = 48  # the longest reach at which trying every distance beats a scalar pass in O(L)
+AHEAD = 16  # vectors: so long before their use, costs and messages are asked from memory
+ROWS, METRIC, WIDE_FORM = -1, -2, -3  # in place of a reach
+
+# A table, scaled to a spread of about 1, as one end of an edge sees it.
+TABLE = np.dtype(
+    [
+        ("start", np.int64),  # of its entries [own label, other's label]
+        ("length", np.int64),  # of its rows
+        ("reach", np.int32),  # how many distances cost less than `cap`
+        ("power", np.int32),
+        ("unit", np.float64),
+        ("cap", np.float64),  # its entry furthest from 0; all lie between the two
+    ],
+    align=True,
+)
+
+
+class Wiring(NamedTuple):
+    """Node p's links begin at ends[p, 0]. Those to later nodes are from ends[p, 1] to ends[p, 2]."""
+
+    ends: np.ndarray
+    other: np.ndarray
+    slot: np.ndarray  # where the edge's message begins, in vectors
+    weight: np.ndarray
+    table: np.ndarray  # t as the lower node sees it is 2t, and 2t + 1 otherwise; just [0] if all are alike
+
+
+class Costs(NamedTuple):
+    lanes: tuple[float, ...]  # its type alone matters: one zero for each lane
+    n_labels: np.ndarray
+    vectors: int  # for each node and message; 0 if they differ, and then...
+    place: np.ndarray  # ...where each node's costs begin, in vectors
+    slot: np.ndarray  # ...and each edge's message
+    unary: np.ndarray
+    tables: np.ndarray  # TABLE
+    entries: np.ndarray
+
+
+class Scratch(NamedTuple):
+    belief: np.ndarray
+    costs: np.ndarray  # between two margins of WINDOW times FAR
+    live: np.ndarray
+    work: np.ndarray
+
+
+class Sweep(NamedTuple):
+    """Each node sends to its later neighbours, or if not `outward`, backwards to its earlier ones.
+
+    A pass returns the sum of all that it subtracted, which with a boost of 1 is a lower bound, and the
+    sum of its parts' sizes.
+    """
+
+    outward: bool
+    boost: float  # a message gets so many times TRW-S's share of the belief, Kolmogorov's gamma
+    labels: np.ndarray  # unless empty, they are read off: see `decode`
+    margins: np.ndarray  # likewise: see `margin`
+    strong: float
+
+
+@inline
+def ends_of(wiring: Wiring, node: int) -> tuple[np.uint64, np.uint64, np.uint64]:
+    return np.uint64(wiring.ends[node, 0]), np.uint64(wiring.ends[node, 1]), np.uint64(wiring.ends[node, 2])
+
+
+@inline
+def place_of(costs: Costs, node: int) -> int:
+    return (node * costs.vectors if costs.vectors else costs.place[node]) * len(costs.lanes)
+
+
+@inline
+def table_of(wiring: Wiring, costs: Costs, link: int, reverse: int) -> Any:
+    return costs.tables[np.uint32(wiring.table[link] ^ reverse) if len(wiring.table) > 1 else np.uint32(0)]
+
+
+@kernel
+def wire_nodes(
+    terms: Terms,
+    floors: np.ndarray,
+    scale: float,
+    unary: np.ndarray,
+    at: int,
+    width: int,
+    start: int,
+    stop: int,
+) -> None:
+    """Write these nodes' costs above their floors from unary[at], each padded to whole vectors."""
+    for node in range(start, stop):
+        source, size, floor = terms.first_cost[node], terms.n_labels[node], floors[node]
+        for label in range(size):
+            unary[np.uint64(at + label)] = min((terms.costs[np.uint64(source + label)] - floor) * scale, FAR)
+        padded = width if size <= width else -(-size // width) * width
+        for label in range(size, padded):
+            unary[np.uint64(at + label)] = FAR
+        at += padded
+
+
+@kernel
+def wire_links(
+    terms: Terms,
+    links: Adjacency,
+    wiring: Wiring,
+    factors: np.ndarray,
+    slots: tuple[int, np.ndarray],
+    block: tuple[int, int, bool],
+) -> None:
+    """Fill in a block of nodes (start, stop, whether it comes after the blocks beside it).
+
+    factors: of each table's weights. slots: `Costs.vectors` and `Costs.slot`.
+    """
+    start, stop, is_seam = block
+    for node in range(start, stop):
+        at = wiring.ends[node, 0] = np.uint64(links.first[node])
+        for later in range(2):
+            for link in links_of(links, node):
+                other, edge = links.neighbour[link], np.uint32(links.edge[link])
+                if (other > node if start <= other < stop else not is_seam) != later:
+                    continue
+                table = np.uint32(terms.table_index[edge])
+                wiring.weight[at] = terms.weights[edge] * factors[table]
+                wiring.other[at], wiring.slot[at] = other, edge * slots[0] if slots[0] else slots[1][edge]
+                if len(wiring.table) > 1:
+                    wiring.table[at] = 2 * table + (node > other)
+                at += np.uint64(wiring.weight[at] != 0)
+            wiring.ends[node, 1 + later] = at
+
+
+@inline
+def decode(wiring: Wiring, costs: Costs, node: int, labels: np.ndarray, ahead: Any, at: int) -> Any:
+    """A node's label is the cheapest given the labels of its earlier neighbours and the messages of the rest.
+
+    `ahead` holds its costs and those messages, from label `at` on.
+    """
+    for link in range(np.uint64(wiring.ends[node, 0]), np.uint64(wiring.ends[node, 1])):
+        table = table_of(wiring, costs, link, 1)
+        row = table.start + labels[wiring.other[link]] * table.length
+        ahead = ahead + load_like(ahead, costs.entries, row + at) * wiring.weight[link]
+    return ahead
+
+
+@subroutine
+def margin(wiring: Wiring, costs: Costs, belief: np.ndarray, node: int, label: int, strong: float) -> float:
+    """By how much a label's belief is below all the others', in spreads of the node's strongest edge.
+
+    An edge counts as no more than `strong`.
+    """
+    like, own, strongest = splat(costs.lanes, 0), belief[np.uint32(label)], 0.0
+    rival, distance = splat(like, FAR), lane_numbers(like) - label
+    for at in range(0, costs.n_labels[node], len(costs.lanes)):
+        away = distance + at
+        rival = minimum(rival, if_less(away * away, 0.5, FAR, load_like(like, belief, at)))
+    for link in range(np.uint64(wiring.ends[node, 0]), np.uint64(wiring.ends[node, 2])):
+        strongest = max(strongest, abs(wiring.weight[link] * table_of(wiring, costs, link, 0).cap))
+    return (first_lane(least_lane(rival)) - own) / min(strongest, strong) if strongest else np.inf

@@ -1,0 +1,65 @@
+"""A part of a model as a model of its own; or all of it, with its nodes in a better order."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from sgga_core.driver.context import Stop, note
+from sgga_core.driver.step import Step, Steps, as_step
+from sgga_core.kernels import ordering
+from sgga_core.model.edges import Edges
+from sgga_core.model.mrf import MRF, Labels
+
+LOCAL = 8  # nodes are in a good order if no edge spans more than one part in so many
+
+
+def part_of(mrf: MRF, nodes: np.ndarray, labels: Labels) -> MRF:
+    """The model of these nodes, in this order, given the others' labels. It lacks what the others pay."""
+    nodes, number, first = nodes.astype(np.int32), np.full(mrf.n_nodes, -1, np.int32), mrf.adjacency.first
+    number[nodes], n_labels = np.arange(len(nodes)), mrf.n_labels[nodes]
+    costs, inner = np.empty(n_labels.sum()), np.empty((first[nodes + 1] - first[nodes]).sum() // 2, np.int32)
+    inner = inner[: ordering.cut_out(mrf.terms, mrf.adjacency, nodes, number, labels, costs, inner)]
+    edges = Edges(
+        number[mrf.edges.take(inner, axis=0)], mrf.weights[inner], mrf.table_index[inner], mrf.tables
+    )
+    return MRF.from_parts(costs, n_labels, edges, mrf.constant)
+
+
+def around(mrf: MRF, marked: np.ndarray, steps: int) -> np.ndarray:
+    """The marked nodes and all within so many edges of them, as a mask."""
+    for _ in range(steps):
+        inner, marked = marked, marked.copy()
+        ordering.spread(mrf.adjacency, inner, marked)
+    return marked
+
+
+def could_be_forest(mrf: MRF) -> bool:
+    """Whether there are fewer edges than nodes. Most models show at their first edges that there are not."""
+    return all(
+        np.count_nonzero(weights) < mrf.n_nodes for weights in (mrf.weights[: mrf.n_nodes], mrf.weights)
+    )
+
+
+def in_local_order(mrf: MRF, labels: Labels, solver: Callable[[MRF, Labels], Steps]) -> Steps:
+    """Run a solver with the nodes in the order of a breadth-first search, unless theirs is as good.
+
+    That keeps neighbours close in memory, lets a pass carry news right across the graph, and gives each
+    node of a forest a single earlier neighbour.
+    """
+    is_local = ordering.bandwidth(mrf.edges, mrf.weights) * LOCAL <= mrf.n_nodes or mrf.lattice is not None
+    if is_local and not could_be_forest(mrf):
+        yield from solver(mrf, labels)
+        return
+    order = np.arange(mrf.n_nodes, dtype=np.int32)
+    for _ in range(2):  # the second search starts where the first ended, at the rim
+        roots, seen = order[::-1].copy(), np.zeros(mrf.n_nodes, bool)
+        ordering.breadth_first(mrf.adjacency, mrf.weights, roots, seen, order)
+    note("renumbered")
+    local = labels[order]
+    try:
+        for step in map(as_step, solver(part_of(mrf, order, labels), local)):
+            labels[order] = local = step.labels
+            yield Step(labels, step.lower_bound)
+    except Stop:
+        labels[order] = local
+        raise

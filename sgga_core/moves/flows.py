@@ -1,0 +1,86 @@
+"""Run the max-flow kernels: a slice at a time, on threads, and on QPBO's doubled graph."""
+
+import numpy as np
+
+from sgga_core.driver.context import checkpoint, in_parallel
+from sgga_core.kernels import maxflow, qpbo
+from sgga_core.kernels.graph import Adjacency, adjacency
+from sgga_core.kernels.maxflow import SINK, SOURCE, Network
+from sgga_core.kernels.qpbo import UNDECIDED
+from sgga_core.layouts.blocks import blocks_of
+from sgga_core.model.mrf import MRF
+
+STEPS = 2**15  # of a search, between two looks at the clock
+NODE_WORK = 256  # about the operations that a first cut spends on a node
+
+
+def push_flow(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
+    """Push all that fits among `nodes`. The SOURCE tree is then the smallest source side of a minimum cut."""
+    maxflow.plant(network, nodes)
+    _finish(links, network)
+
+
+def _finish(links: Adjacency, network: Network) -> None:
+    while not maxflow.grow(links, network, STEPS):
+        checkpoint()
+
+
+def push_in_blocks(mrf: MRF, network: Network, nodes: np.ndarray) -> None:
+    """`push_flow` in each block on its own. Then neighbours join, and their trees grow on from the seam."""
+    links, wide = mrf.adjacency, blocks_of(mrf, NODE_WORK * mrf.n_nodes)[0]
+    ends, seam = (
+        [block.start for block in wide] + [mrf.n_nodes],
+        wide[-1].start - wide[-2].stop if wide[1:] else 0,
+    )
+
+    def among(start: int, stop: int) -> np.ndarray:
+        return nodes[slice(*np.searchsorted(nodes, np.array([start, stop], nodes.dtype)))]
+
+    def begin(at: int) -> Network:
+        part, own = network.within(ends[at], ends[at + 1]), among(ends[at], ends[at + 1])
+        maxflow.drift(links, part, own)
+        push_flow(links, part, own)
+        return part
+
+    def join(pair: tuple[Network, Network]) -> Network:
+        part = network.within(pair[0].start, pair[1].stop)
+        now = max(pair[0].search[2], pair[1].search[2])
+        maxflow.resume(part, among(pair[1].start - seam, pair[1].start + seam), now)
+        _finish(links, part)
+        return part
+
+    parts = in_parallel(begin, range(len(wide)))
+    while len(parts) > 1:
+        parts = in_parallel(join, list(zip(parts[::2], parts[1::2], strict=True)))
+
+
+def settle(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
+    """After `push_flow`, take the products into account: SOURCE then means 1, and UNDECIDED unlabelled.
+
+    `nodes` must ascend.
+    """
+    count, n_links = qpbo.mark_doubtful(links, network, nodes)
+    if count == 0:
+        return
+    doubtful, state = np.sort(network.active[:count]), network.state
+    state["stamp"][doubtful] = np.arange(count)
+    ends, double = np.empty((n_links, 2), np.int32), Network.empty(2 * count, n_links)
+    n_edges = qpbo.double(links, network, doubtful, ends, double)
+    _round_to_grid(double.residual, double.state["excess"])
+    double_links = adjacency(2 * count, ends[:n_edges])
+    del ends
+    push_flow(double_links, double, np.arange(2 * count, dtype=np.uint32))
+    # Rank the nodes so that no residual arc leads to a higher rank. Whichever of x and 1 - x ranks lower
+    # can then join the source side at no cost: these are the weak persistencies.
+    reached = double.state["tree"].reshape(-1, 2) == SOURCE
+    rank = np.select([reached, reached[:, ::-1]], [np.int32(1), np.int32(2 * count + 2)], np.int32(0))
+    qpbo.rank_components(double_links, double, rank.ravel())
+    own, mirror = rank.T
+    state["tree"][doubtful] = np.select([own < mirror, own > mirror], [SOURCE, SINK], UNDECIDED)
+
+
+def _round_to_grid(*arrays: np.ndarray) -> None:
+    """Drop the last bits, so that flows add up exactly and the two halves of the graph stay mirrored."""
+    _, exponent = np.frexp(max(max(array.max(), -array.min()) for array in arrays))
+    for array in arrays:
+        np.rint(np.ldexp(array, 51 - exponent, out=array), out=array)

@@ -1,0 +1,57 @@
+"""From TRW-S's messages to a labeling: pass on ever more of each belief, on just the nodes that are in doubt.
+
+TRW-S converges to beliefs that leave many nodes undecided. Belief propagation decides, but locks in its first
+errors. Moving slowly from one to the other is a graduation of its own.
+"""
+
+import numpy as np
+
+from sgga_core.driver.context import note
+from sgga_core.driver.step import Steps, exhaust
+from sgga_core.layouts.messages import Messages
+from sgga_core.layouts.parts import around
+from sgga_core.moves.search import Search
+
+BOOST = 2  # the last one. On a 4-connected grid that is belief propagation.
+EASING = 3  # the boost rises with this power of the time: a higher one lingers longer near TRW-S
+READINGS = 3  # iterations between two labelings: each gives merging a chance, and costs about half of one
+# A node is in doubt within so many edges of a margin below so much: the first of these that leaves at most
+# the share FEW in doubt. Wider ones, or a larger share, would miss fewer errors, at more time and memory.
+DOUBTS = ((0.25, 1), (0.1, 1), (0.05, 1), (0.1, 0), (0.05, 0))
+FEW = 0.4
+
+
+def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_iterations: int) -> Steps:
+    """Solve the `doubtful` nodes anew, given the rest. Without any, go on from the `messages` of all."""
+    if doubtful is None:
+        note("sharpening")
+        unboosted = messages.values.copy()  # from which the bound goes on rising
+        yield from _ramp(search, messages, n_iterations, first=n_iterations // 2)
+        messages.values[:] = unboosted
+    elif doubtful.any():
+        note("sharpening of the nodes in doubt")
+        with search.within(doubtful) as part:
+            exhaust(_ramp(part, Messages(part.mrf), n_iterations, first=0))
+        yield search.step()
+
+
+def in_doubt(search: Search, read: np.ndarray, margins: np.ndarray) -> np.ndarray | None:
+    """The nodes that were `read` off unclearly or then overruled, and their neighbours; None if many."""
+    overruled = read != search.labels
+    for margin, steps in DOUBTS:
+        unclear = (margins < margin) | overruled
+        if unclear.mean() <= FEW and (doubtful := around(search.mrf, unclear, steps)).mean() <= FEW:
+            return doubtful
+    return None
+
+
+def _ramp(search: Search, messages: Messages, n_iterations: int, first: int) -> Steps:
+    trial = search.labels.copy()
+    for done in range(first + 1, n_iterations + 1):
+        boost = 1 + (BOOST - 1) * (done / n_iterations) ** EASING
+        messages.inward(boost)
+        if 2 * done > n_iterations and (n_iterations - done) % READINGS == 0:
+            messages.outward(trial, boost)
+            yield from search.follow([trial])
+        else:
+            messages.outward(boost=boost)

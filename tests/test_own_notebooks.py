@@ -33,7 +33,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def run(name, **parameters):
     source = resources.NOTEBOOKS / "beyond" / f"{name}.ipynb"
-    settings = {"quick": True, "out_dir": "out", "method": "trws"} | parameters
+    settings = {"quick": True, "out_dir": "out"} | parameters
     papermill.execute_notebook(source, "run.ipynb", settings, progress_bar=False)
 
 
@@ -62,7 +62,7 @@ def test_own_strokes_scores_and_volumes_give_labels_and_pictures():
     np.save("logits.npy", rng.normal([[2 * ~DISC, 2 * DISC]]).astype(np.float16))
     tifffile.imwrite("scan.tif", rng.normal(1000 + 300 * np.stack([DISC] * 6), 100).astype(np.uint16))
     files = {"photo": "photo.jpg", "strokes": "strokes.png", "scores": "logits.npy", "volume": "scan.tif"}
-    run("own_regions", **files, method="expansion", colours=2, classes=2, spacing=[0.003, 0.001, 0.001])
+    run("own_regions", **files, colours=2, classes=2, spacing=[0.003, 0.001, 0.001])
     with Image.open("out/photo.jpg.cutout.png") as cutout:
         found = [np.asarray(cutout)[..., 3] > 0, sg.read_image("out/photo.jpg.segments.png")[..., 0] > 128]
     found += [np.load("out/logits.npy.labels.npy"), np.load("out/scan.tif.classes.npy")]

@@ -27,7 +27,6 @@ PENS = ("background", "object", "second object", "third object")
 PAD_SIDE = 480  # pixels along the longer side. A larger pad shows more, and answers later
 PEN_WIDTH = 1 / 80  # of the longer side
 TINT = 0.35  # of a region's colour over the picture
-QUICK_SOLVER: dict[str, Any] = {"method": "expansion"}  # exact for two pens, and prompt for more
 
 Line = tuple[int, Sequence[Sequence[float]]]  # a label, and (x, y) points as shares of the width and height
 _LINES_ON: dict[int, list[Line]] = {}  # by the input's checksum, so that running a cell again loses no stroke
@@ -54,7 +53,7 @@ class Sketchpad:
         self.painted = np.full(rgb.shape[:2], -1) if painted is None else stroke_labels(painted, rgb)
         self.lines = _LINES_ON.setdefault(zlib.crc32(rgb.tobytes()), list(lines))
         shape = [max(1, round(side * PAD_SIDE / max(rgb.shape[:2]))) for side in rgb.shape[:2]]
-        self.small, self.options = transform.resize(rgb / 255, shape).clip(0, 1), QUICK_SOLVER | options
+        self.small, self.options = transform.resize(rgb / 255, shape).clip(0, 1), options
 
     @property
     def strokes(self) -> np.ndarray:

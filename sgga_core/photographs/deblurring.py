@@ -9,6 +9,7 @@ from sgga_core.formats.pictures import Picture, as_grey, known_pixels
 from sgga_core.photographs.tiles import Batch, cover
 from sgga_core.problems.blur import check_units, checked_blur, deconvolution_of
 
+SOLVER = {"method": "sgga"}
 EDGE_COSTS = 16  # for each kernel entry, a pixel's edges take about the memory of this many labels
 
 
@@ -16,7 +17,7 @@ def deblur(
     observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoothness: float, **options: Any
 ) -> np.ndarray:
     """The labels of `problems.deconvolution`."""
-    batch, seen = Batch(**options), as_grey(observed, "observed", rescale=False)
+    batch, seen = Batch(SOLVER, **options), as_grey(observed, "observed", rescale=False)
     known, (taps, values) = known_pixels(observed, seen.shape), checked_blur(kernel, levels)
     check_units(seen, taps, values)
     labels = np.empty(seen.shape, np.int64)

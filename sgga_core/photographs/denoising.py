@@ -15,7 +15,7 @@ OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [1, -2, 1]]) / np.sqrt([[3], [2], [
 STRENGTHS = (1, 4, 4)  # times the weights: colour has less detail to lose than brightness
 LEVEL_STEP = 0.5  # times the noise. Finer levels place the jumps better, and take longer
 MOST_LEVELS = 128  # which only a nearly clean picture reaches
-QUICK_SOLVER = {"method": "trws", "iterations": 4}  # a lower energy than this one's does not show
+SOLVER = {"method": "trws", "iterations": 4}
 REFINING_STEPS = 60  # of conjugate gradients. With 30, tiles disagree by a grey level
 HOLE_PULL = 0.02  # of a known pixel's, towards a smooth guess, so that tiles agree inside a large hole
 
@@ -27,7 +27,7 @@ def denoise(
 
     noise: the standard deviation in grey levels from 0 to 255, by default `problems.noise_level(image)`.
     """
-    batch = Batch(**(options if "method" in options else QUICK_SOLVER | options))
+    batch = Batch(SOLVER, **options)
     values, known = checked_picture(image, mask)
     noise = checked_noise(noise, values, known)
     weights, pull = edge_weights(values, known, noise), np.where(known, 1, HOLE_PULL)

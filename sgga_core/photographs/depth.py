@@ -9,10 +9,12 @@ from sgga_core.formats.pictures import Picture, known_pixels
 from sgga_core.photographs.tiles import Batch, cover
 from sgga_core.problems.disparity import checked_pair
 
+SOLVER = {"method": "trws", "iterations": 15}
+
 
 def disparity(left: Picture, right: Picture, n_labels: int | None = None, **options: Any) -> np.ndarray:
     """The labels of `problems.stereo(left, right, n_labels)`, solved in strips of whole rows."""
-    batch, pair = Batch(**options), []
+    batch, pair = Batch(SOLVER, **options), []
     for given, rgb in zip((left, right), checked_pair(left, right), strict=True):
         pair.append(np.ma.masked_array(rgb / 255, np.dstack([~known_pixels(given, rgb.shape[:2])] * 3)))
     n_labels = problems.count_disparities(*pair) if n_labels is None else checks.count(n_labels, "n_labels")

@@ -12,6 +12,7 @@ from sgga_core.formats.pictures import Picture, as_rgb, grey_levels, known_pixel
 from sgga_core.photographs.tiles import Batch, cover
 from sgga_core.problems.colour import main_colours, usual_smoothness
 
+SOLVER = {"method": "expansion"}  # exact for two labels
 EDGE_COSTS = 32  # a pixel's edges take about the memory of this many labels
 DRAFT_PIXELS = 250_000  # a cut-out is first found at about this size. More keeps thinner parts
 DOUBT = 2  # pixels of that draft, either side of an outline, that are then decided at full size
@@ -21,7 +22,7 @@ def segment(
     image: Picture, n_colours: int = 12, *, smoothness: float | None = None, **options: Any
 ) -> tuple[np.ndarray, np.ndarray]:
     """The labels of `problems.segmentation`, and their (L, 3) colours as floats from 0 to 1."""
-    batch, rgb = Batch(**options), as_rgb(image)
+    batch, rgb = Batch(SOLVER, **options), as_rgb(image)
     known = known_pixels(image, rgb.shape[:2])
     colours = main_colours(rgb, known, n_colours) / 255
     smoothness = usual_smoothness(rgb) if smoothness is None else smoothness
@@ -34,7 +35,7 @@ def segment(
 
 def cut_out(image: Picture, strokes: Picture, **options: Any) -> np.ndarray:
     """The labels of `problems.scribbles`. A large picture is cut small first, then along the outlines."""
-    batch, values = Batch(**options), np.atleast_3d(grey_levels(image))
+    batch, values = Batch(SOLVER, **options), np.atleast_3d(grey_levels(image))
     seeds = stroke_labels(strokes, values)
     if seeds.size <= 2 * DRAFT_PIXELS:
         return _cut(batch, values, seeds)

@@ -43,11 +43,22 @@ def _spans(length: int, longest: int) -> list[tuple[slice, slice, slice]]:
 
 
 class Batch:
-    """A number of solves that share one time limit and one progress bar."""
+    """A number of solves that share one time limit and one progress bar.
 
-    def __init__(self, time_limit: float | None = None, progress: bool | None = None, **options: Any) -> None:
+    `usual` holds the solver's settings unless a method is named: here a lower energy would not show.
+    """
+
+    def __init__(
+        self,
+        usual: dict[str, Any],
+        /,
+        time_limit: float | None = None,
+        progress: bool | None = None,
+        **options: Any,
+    ) -> None:
         self.seconds_left = None if time_limit is None else checks.number(time_limit, "time_limit")
-        self.progress, self.options, self.n_left = progress, options, 1
+        self.progress, self.n_left = progress, 1
+        self.options = options if "method" in options else usual | options
 
     def over(self, tiles: list[Tile], solves_a_tile: int = 1) -> Iterator[Tile]:
         self.n_left = len(tiles) * solves_a_tile

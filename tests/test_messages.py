@@ -47,6 +47,7 @@ def plain_trws(mrf, iterations, order=None, boost=1):
 
 def check_against_plain_code(mrf, dtype=np.float32, boost=1):
     messages, labels, bounds = Messages(mrf), np.zeros(mrf.n_nodes, np.int32), []
+    assert messages.is_forest or messages.values.dtype == dtype
     for _ in range(2):
         bounds.append(messages.inward(boost))
         messages.outward(labels, boost)
@@ -54,7 +55,6 @@ def check_against_plain_code(mrf, dtype=np.float32, boost=1):
         [np.arange(block.start, block.stop) for phase in messages.phases for block in phase]
     )
     expected_bounds, expected_labels = plain_trws(mrf, 2, order, boost)
-    assert messages.values.dtype == dtype
     assert mrf.energy(labels) == pytest.approx(mrf.energy(expected_labels))
     if boost == 1 and not messages.is_forest:
         assert bounds == pytest.approx(

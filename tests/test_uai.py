@@ -44,6 +44,7 @@ def test_public_models_have_their_recorded_energies(name):
         facts["probe"]["energy"], abs=1e-6
     )
     assert mrf.energy(facts["optimum"]["labeling"]) == pytest.approx(facts["optimum"]["energy"], abs=1e-6)
+    assert sg.solve(mrf).energy == pytest.approx(facts["optimum"]["energy"], abs=1e-6)
     assert mrf.shape == ((10, 10) if name == "Grids_12.uai" else (mrf.n_nodes,))
 
 

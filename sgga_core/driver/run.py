@@ -12,7 +12,9 @@ from sgga_core.model.conditioning import condition
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import OPTIMAL, size_of
 
-SUM_ROUNDING = 1e-9  # of an energy: a bound may exceed it by this much before it is called false
+# A bound is called false if it exceeds an energy by so many times the gap that counts as closed, and by this
+# share of the energy. Less could be a solver's rounding.
+FALSE_BOUND, SUM_ROUNDING = 100, 1e-9
 
 
 class Run:
@@ -93,7 +95,7 @@ class Run:
         if self.bound == -np.inf:
             return False
         (exact, soft), slack = self.rank, OPTIMAL * size_of(self.models.soft, self.best)
-        if self.bound > soft + slack + SUM_ROUNDING * abs(soft):
+        if self.bound > soft + FALSE_BOUND * slack + SUM_ROUNDING * abs(soft):
             raise ValueError(f"the lower bound from {self.name}, {self.bound}, is above an energy of {soft}")
         return exact - self.bound <= slack and self.best_energy < np.inf
 

@@ -4,24 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.driver.context import checkpoint, in_parallel, note, slices
+from sgga_core.driver.context import in_parallel, note, slices
 from sgga_core.kernels import lanes, wiring
-from sgga_core.kernels.forms import recognise_forms
-from sgga_core.kernels.long_pass import is_metric, long_pass
+from sgga_core.kernels.long_pass import long_pass
 from sgga_core.kernels.short_pass import short_pass
 from sgga_core.layouts.blocks import Block, blocks_of
 from sgga_core.layouts.parts import could_be_forest
 from sgga_core.layouts.precision import scale_and_dtype
+from sgga_core.layouts.unit_tables import unit_tables
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.scale import typical_spreads
+from sgga_core.model.scale import OPTIMAL, typical_spreads
 
 # Of a vector that holds all of a node's labels. Each compiles on its own; fewer would waste more lanes.
 WIDTHS = (4, 8, 16, 24, 32)
-UNCANCELLED = 1 / 16  # of the worst rounding in the parts of a bound: more would keep more gaps from closing
 STRONG = (
     8  # typical edges: a margin is judged against no more, or any constraint would put its nodes in doubt
 )
-LARGEST_METRIC = 512  # labels: to test a larger table for a metric would hold up a deadline
 _NO_LABELS, _NO_MARGINS = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
@@ -42,32 +40,40 @@ class Messages:
     """
 
     def __init__(self, mrf: MRF) -> None:
-        self.mrf, n, uniform = mrf, mrf.n_nodes, len(mrf.costs) == mrf.n_nodes * mrf.max_labels
-        short = uniform and mrf.max_labels <= WIDTHS[-1]
-        width = next(width for width in WIDTHS if width >= mrf.max_labels) if short else lanes.LANES
-        self.kernel, longest = short_pass if short else long_pass, -(-mrf.max_labels // width)
-        tables, entries, floors, factors = _unit_tables(mrf, uniform, short)
-        self.scale, dtype = scale_and_dtype(mrf)
+        self.mrf, self.uniform = mrf, len(mrf.costs) == mrf.n_nodes * mrf.max_labels
+        short = self.uniform and mrf.max_labels <= WIDTHS[-1]
+        self.width = next(width for width in WIDTHS if width >= mrf.max_labels) if short else lanes.LANES
+        self.kernel, self.tables = (
+            short_pass if short else long_pass,
+            unit_tables(mrf, find_metrics=not short),
+        )
         self.offset = mrf.constant + mrf.cheapest_costs.sum()
-        if floors.any():
-            self.offset += (mrf.weights * floors[mrf.table_index]).sum()
+        if self.tables.floors.any():
+            self.offset += (mrf.weights * self.tables.floors[mrf.table_index]).sum()
+        (self.scale, dtype), self.is_forest, self.last_bound = scale_and_dtype(mrf), _is_forest(mrf), -np.inf
+        self._lay_out(np.float64 if self.is_forest else dtype)
 
-        sizes = -(-mrf.n_labels.astype(np.int64) // width) if not uniform else np.empty(0, np.int64)
-        place = np.r_[0, np.cumsum(sizes)]
-        slot = place if uniform else np.r_[0, np.cumsum(sizes[mrf.edges].max(axis=1))]
-        n_costs, n_messages = (n * longest, mrf.n_edges * longest) if uniform else (place[-1], slot[-1])
+    def _lay_out(self, dtype: type) -> None:
+        mrf, n, width, tables = self.mrf, self.mrf.n_nodes, self.width, self.tables
+        longest, sizes = -(-mrf.max_labels // width), -(-mrf.n_labels[: 0 if self.uniform else n] // width)
+        place = np.r_[0, np.cumsum(sizes, dtype=np.int64)]
+        slot = place if self.uniform else np.r_[0, np.cumsum(sizes[mrf.edges].max(axis=1), dtype=np.int64)]
+        n_costs, n_messages = (n * longest, mrf.n_edges * longest) if self.uniform else (place[-1], slot[-1])
         self.costs = wiring.Costs(
             lanes=(dtype(0),) * width,
             n_labels=mrf.n_labels,
-            vectors=longest * uniform,
+            vectors=longest * self.uniform,
             place=place,
             slot=slot,
             unary=lanes.zeros(int(n_costs) * width, dtype),
-            tables=tables,
-            entries=np.concatenate([entries, np.zeros(longest * width)], dtype=dtype),
+            tables=tables.records,
+            entries=np.concatenate([tables.entries, np.zeros(longest * width)], dtype=dtype),
         )
         self.values = lanes.zeros(int(n_messages) * width, dtype)
-        n_links, alike = 2 * mrf.n_edges + 1, len(tables) == 2 and tables[0] == tables[1]
+        n_links, alike = (
+            2 * mrf.n_edges + 1,
+            len(tables.records) == 2 and tables.records[0] == tables.records[1],
+        )
         self.wiring = wiring.Wiring(
             ends=np.empty((n, 3), np.uint32),
             other=np.empty(n_links, np.uint32),
@@ -76,20 +82,19 @@ class Messages:
             table=np.zeros(1 if alike else n_links + 1, np.uint32),
         )
 
-        rows = np.isin(tables["reach"], (wiring.ROWS, wiring.METRIC)).any()
+        rows = np.isin(tables.records["reach"], (wiring.ROWS, wiring.METRIC)).any()
         self.work = 4 * (len(self.values) + len(self.costs.unary)) * (1 + rows * len(mrf.costs) / n / 16)
-        self.is_forest = _is_forest(mrf)
         self.phases = [[Block(0, n, False)]] if self.is_forest else blocks_of(mrf, self.work)
         self.scratch = {block: _scratch(longest * width, dtype) for phase in self.phases for block in phase}
-        model, factors = (mrf.terms, mrf.adjacency), factors * self.scale
+        terms, links, factors = mrf.terms, mrf.adjacency, tables.factors * self.scale
 
         def fill(block: Block) -> None:
             for start, stop in slices(block.start, block.stop, self.work / n):
-                at = (start * longest if uniform else int(place[start])) * width
+                at = (start * longest if self.uniform else int(place[start])) * width
                 wiring.wire_nodes(
-                    mrf.terms, mrf.cheapest_costs, self.scale, self.costs.unary, at, width, start, stop
+                    terms, mrf.cheapest_costs, self.scale, self.costs.unary, at, width, start, stop
                 )
-            wiring.wire_links(*model, self.wiring, factors, (self.costs.vectors, slot), tuple(block))
+            wiring.wire_links(terms, links, self.wiring, factors, (self.costs.vectors, slot), tuple(block))
 
         in_parallel(fill, list(self.scratch))
         note(f"messages on vectors of {np.dtype(dtype)}")
@@ -99,8 +104,19 @@ class Messages:
         # In a forest a node passes its whole belief to its parent, so that one iteration is exact.
         sweep = wiring.Sweep(False, np.inf if self.is_forest else float(boost), _NO_LABELS, _NO_MARGINS, 0.0)
         bound, magnitude = np.sum(self._pass(sweep), axis=0) / self.scale
-        rounding = float(np.finfo(self.values.dtype).eps) * (2 * abs(bound) + UNCANCELLED * magnitude)
-        return float(self.offset + bound - rounding) if boost == 1 else -np.inf
+        if boost != 1:
+            return -np.inf
+        rounding = float(np.finfo(self.values.dtype).eps) * (magnitude + 2 / self.scale)
+        # Where float32 is all that keeps a gap from closing, go on in float64.
+        if (
+            2 * rounding > max(OPTIMAL * bound, abs(bound - self.last_bound))
+            and self.values.dtype == np.float32
+        ):
+            values = self.values
+            self._lay_out(np.float64)
+            self.values[:] = values
+        self.last_bound = bound
+        return float(self.offset + bound - rounding)
 
     def outward(
         self, labels: Labels = _NO_LABELS, boost: float = 1, margins: np.ndarray = _NO_MARGINS
@@ -142,42 +158,3 @@ def _scratch(size: int, dtype: type) -> wiring.Scratch:
 def _is_forest(mrf: MRF) -> bool:
     """Whether no node has two earlier neighbours."""
     return could_be_forest(mrf) and bool(np.bincount(mrf.edges[mrf.weights != 0, 1]).max(initial=0) <= 1)
-
-
-def _unit_tables(
-    mrf: MRF, uniform: bool, short: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """(tables, entries, floors, factors): table t is floors[t] + factors[t] * the entries of tables[2t]."""
-    pool, forms = mrf.tables, recognise_forms(mrf.terms)
-    checkpoint()
-    has_form, count = (forms.power > 0) & uniform, len(pool)
-    lowest, highest = pool.reduce(np.minimum), pool.reduce(np.maximum)
-    floors = np.where(has_form, pool.values[pool.start], lowest)
-    factors = np.ldexp(1.0, np.frexp(highest - lowest)[1])
-    # A table with a form is its own transpose.
-    seen_as, source = (
-        np.arange(count).repeat(2).reshape(-1, 2),
-        np.r_[range(count), np.flatnonzero(forms.power == 0)].astype(int),
-    )
-    seen_as[source[count:], 1] = range(count, len(source))
-    both = pool.select(source, np.arange(len(source)) >= count) if len(source) > count else pool
-    entries = (both.values - floors[source].repeat(both.sizes)) / factors[source].repeat(both.sizes)
-
-    reach = np.ceil(forms.truncation ** (1 / np.maximum(forms.power, 1))) - 1
-    reach = np.where((reach > wiring.WINDOW) | (forms.scale < 0), wiring.WIDE_FORM, reach)
-    reach = np.where(has_form, reach, wiring.ROWS)
-    if (
-        uniform and not short and count * mrf.max_labels <= mrf.n_edges
-    ):  # the test takes as long as L messages
-        for table in np.flatnonzero(~has_form):
-            if mrf.max_labels <= LARGEST_METRIC and is_metric(entries[both.start[table] :], mrf.max_labels):
-                reach[table] = wiring.METRIC
-    tables = np.zeros((count, 2), wiring.TABLE)
-    tables["start"], tables["length"] = both.start[seen_as], both.shapes[seen_as, 1]
-    tables["reach"].T[:], tables["power"].T[:], tables["unit"].T[:] = (
-        reach,
-        forms.power,
-        forms.scale / factors,
-    )
-    tables["cap"].T[:] = np.where(has_form, forms.scale * forms.truncation, highest - lowest) / factors
-    return tables.ravel(), entries, floors, factors * (highest > lowest)

@@ -1,0 +1,59 @@
+"""A model's tables as the message passes read them, each with the quickest way to send through it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sgga_core.driver.context import checkpoint
+from sgga_core.kernels import wiring
+from sgga_core.kernels.forms import recognise_forms
+from sgga_core.kernels.long_pass import is_metric
+from sgga_core.model.mrf import MRF
+
+LARGEST_METRIC = 512  # labels: to test a larger table for a metric would hold up a deadline
+
+
+class UnitTables(NamedTuple):
+    """Table t is floors[t] + factors[t] * the entries of records[2t]. Its transpose is records[2t + 1]."""
+
+    records: np.ndarray
+    entries: np.ndarray
+    floors: np.ndarray
+    factors: np.ndarray
+
+
+def unit_tables(mrf: MRF, find_metrics: bool) -> UnitTables:
+    pool, forms = mrf.tables, recognise_forms(mrf.terms)
+    uniform = len(mrf.costs) == mrf.n_nodes * mrf.max_labels
+    checkpoint()
+    has_form, count = (forms.power > 0) & uniform, len(pool)
+    lowest, highest = pool.reduce(np.minimum), pool.reduce(np.maximum)
+    floors = np.where(has_form, pool.values[pool.start], lowest)
+    factors = np.ldexp(1.0, np.frexp(highest - lowest)[1])
+    # A table with a form is its own transpose.
+    seen_as, source = (
+        np.arange(count).repeat(2).reshape(-1, 2),
+        np.r_[range(count), np.flatnonzero(forms.power == 0)].astype(int),
+    )
+    seen_as[source[count:], 1] = range(count, len(source))
+    both = pool.select(source, np.arange(len(source)) >= count) if len(source) > count else pool
+    entries = (both.values - floors[source].repeat(both.sizes)) / factors[source].repeat(both.sizes)
+
+    reach = np.ceil(forms.truncation ** (1 / np.maximum(forms.power, 1))) - 1
+    reach = np.where((reach > wiring.WINDOW) | (forms.scale < 0), wiring.WIDE_FORM, reach)
+    reach = np.where(has_form, reach, wiring.ROWS)
+    if (
+        uniform and find_metrics and count * mrf.max_labels <= mrf.n_edges
+    ):  # the test takes as long as L messages
+        for table in np.flatnonzero(~has_form):
+            if mrf.max_labels <= LARGEST_METRIC and is_metric(entries[both.start[table] :], mrf.max_labels):
+                reach[table] = wiring.METRIC
+    tables = np.zeros((count, 2), wiring.TABLE)
+    tables["start"], tables["length"] = both.start[seen_as], both.shapes[seen_as, 1]
+    tables["reach"].T[:], tables["power"].T[:], tables["unit"].T[:] = (
+        reach,
+        forms.power,
+        forms.scale / factors,
+    )
+    tables["cap"].T[:] = np.where(has_form, forms.scale * forms.truncation, highest - lowest) / factors
+    return UnitTables(tables.ravel(), entries, floors, factors * (highest > lowest))

@@ -9,8 +9,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel
-from sgga_core.kernels.lane_math import least_lane, odds
-from sgga_core.kernels.lanes import LANES, if_less, lane_numbers, load, minimum, splat, store, total
+from sgga_core.kernels.lane_math import odds
+from sgga_core.kernels.lanes import (
+    LANES,
+    first_lane,
+    if_less,
+    lane_numbers,
+    least_lane,
+    load,
+    minimum,
+    splat,
+    store,
+    total,
+)
 
 ATTRACTS, REPELS = 1, -1  # a Potts table charges its cap for unequal labels, or for equal ones
 SAFE_COST = 600.0  # up to here a Potts edge can be summed over plain probabilities, without underflow
@@ -73,6 +84,11 @@ def own(values: Any, remaining: int, otherwise: Any) -> Any:
 
 
 @inline
+def least(values: Any) -> float:
+    return first_lane(least_lane(values))
+
+
+@inline
 def links(rows: Rows, node: int) -> range:
     return range(np.uint64(rows.first[node]), np.uint64(rows.first[node + 1]))
 
@@ -90,7 +106,7 @@ def least_of(costs: np.ndarray, size: int) -> float:
     lowest = load(costs, 0)
     for at in range(LANES, size, LANES):
         lowest = minimum(lowest, load(costs, at))
-    return least_lane(lowest)
+    return least(lowest)
 
 
 @inline

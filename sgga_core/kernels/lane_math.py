@@ -1,4 +1,4 @@
-"""exp and log of 16 numbers at once, to within a few roundings of their argument, and the least of 16.
+"""exp and log of 16 numbers at once, to within a few roundings of their argument.
 
 The C library's take one number at a time, which would be most of the cost of a marginal.
 """
@@ -79,18 +79,3 @@ def logarithm(_: Any, x: Any) -> Any:
         return builder.fadd(whole, builder.fmul(s, series))
 
     return x(x), emit
-
-
-@intrinsic
-def least_lane(_: Any, a: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        value, width, index = args[0], LANES, _INTS.element
-        while width := width // 2:
-            halves = [
-                builder.shuffle_vector(value, value, ir.VectorType(index, width)(list(range(at, at + width))))
-                for at in (0, width)
-            ]
-            value = builder.select(builder.fcmp_ordered("<", *halves), *halves)
-        return builder.extract_element(value, index(0))
-
-    return a.dtype(a), emit

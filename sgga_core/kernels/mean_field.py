@@ -5,8 +5,17 @@ from typing import Any
 import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel
-from sgga_core.kernels.label_rows import ATTRACTS, SAFE_COST, Rows, Tables, links, own, to_probabilities
-from sgga_core.kernels.lane_math import least_lane, logarithm
+from sgga_core.kernels.label_rows import (
+    ATTRACTS,
+    SAFE_COST,
+    Rows,
+    Tables,
+    least,
+    links,
+    own,
+    to_probabilities,
+)
+from sgga_core.kernels.lane_math import logarithm
 from sgga_core.kernels.lanes import LANES, if_less, load, magnitude, minimum, splat, store, total
 
 
@@ -55,7 +64,7 @@ def sweep(
             new = own(load(costs, at), size - at, old)
             store(probabilities, first + at, new)
             slack = minimum(slack, splat(costs, tolerance) - magnitude(new - old))
-        if least_lane(slack) < 0:
+        if least(slack) < 0:
             for link in links(rows, node):
                 stale[rows.neighbour[link]] = True
 

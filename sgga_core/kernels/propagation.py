@@ -14,12 +14,13 @@ from sgga_core.kernels.label_rows import (
     Rows,
     Tables,
     given_label,
+    least,
     least_of,
     links,
     own,
     to_probabilities,
 )
-from sgga_core.kernels.lane_math import least_lane, logarithm, odds
+from sgga_core.kernels.lane_math import logarithm, odds
 from sgga_core.kernels.lanes import (
     LANES,
     differ,
@@ -94,7 +95,7 @@ def _take_out(messages: np.ndarray, place: int, size: int, scratch: Scratch) -> 
         costs = _without(load(scratch.belief, at), load(messages, place + at))
         store(scratch.cavity, at, costs)
         lowest = minimum(lowest, costs)
-    floor = least_lane(lowest)
+    floor = least(lowest)
     for at in range(0, size, LANES):
         store(scratch.cavity, at, load(scratch.cavity, at) - floor)
     return floor
@@ -113,7 +114,7 @@ def _potts_minimum(kind: int, cost: float, size: int, scratch: Scratch) -> None:
         costs = load(scratch.cavity, at)
         n_cheapest = n_cheapest + if_less(splat(costs, 0), costs, 0, 1)
         second = minimum(second, if_less(splat(costs, 0), costs, costs, np.inf))
-    dodge = least_lane(second) if total(n_cheapest) == 1 else 0
+    dodge = least(second) if total(n_cheapest) == 1 else 0
     for at in range(0, size, LANES):
         store(scratch.fresh, at, if_less(splat(second, 0), load(scratch.cavity, at), 0, dodge))
 
@@ -153,7 +154,7 @@ def _table_message(
     begin, end, mass = 0, size, 0.0
     if summing is None:
         if size > 2 * LANES:  # a label that costs more than the jump from the cheapest has no say
-            reach = least_lane(jump)
+            reach = least(jump)
             while cavity[begin] > reach:
                 begin += 1
             while cavity[end - 1] > reach:
@@ -245,7 +246,7 @@ def send(
 
 @inline
 def _first_least(lowest: Any, labels: Any) -> float:
-    return least_lane(if_less(splat(lowest, least_lane(lowest)), lowest, np.inf, labels))
+    return least(if_less(splat(lowest, least(lowest)), lowest, np.inf, labels))
 
 
 @kernel

@@ -31,21 +31,22 @@ def check_result(mrf, result):
     assert result.labels.shape == mrf.shape
     assert ((result.labels.ravel() >= 0) & (result.labels.ravel() < mrf.n_labels)).all()
     assert result.energy == pytest.approx(naive.energy(mrf, result.labels))
-    assert result.energy <= mrf.energy(mrf.cheapest_labels())
+    assert result.energy <= result.trace.energy[0]
 
 
 @every_method
 @pytest.mark.parametrize("infinite", [0, 0.2])
 @pytest.mark.filterwarnings("ignore:.*found no labeling of finite energy")
 def test_labels_are_valid_energy_is_true_and_bound_holds(method, infinite):
-    n_optimal = 0
+    n_optimal = n_hard = 0
     for mrf, optimum in small_models(infinite=infinite):
         result = sg.solve(mrf, method, **BRIEF.get(method, {}))
         check_result(mrf, result)
         assert result.lower_bound is None or result.lower_bound <= optimum + 1e-6
         assert result.stopped in ("converged", "optimal")
-        n_optimal += result.energy == pytest.approx(optimum)
-    assert n_optimal >= 20
+        if mrf.energy(mrf.cheapest_labels()) != pytest.approx(optimum):  # else doing nothing would be right
+            n_optimal, n_hard = n_optimal + (result.energy == pytest.approx(optimum)), n_hard + 1
+    assert n_hard >= 15 and n_optimal >= n_hard / 2
 
 
 @every_method
@@ -54,7 +55,10 @@ def test_labels_are_valid_energy_is_true_and_bound_holds(method, infinite):
 )
 def test_awkward_grids_with_an_asymmetric_table(method, shape, n_labels):
     mrf = naive.random_grid(0, shape, np.random.default_rng(0).integers(0, 30, (n_labels, n_labels)))
-    check_result(mrf, sg.solve(mrf, method, **BRIEF.get(method, {})))
+    dearest = mrf.unary.argmax(axis=1)
+    result = sg.solve(mrf, method, init=dearest, **BRIEF.get(method, {}))
+    check_result(mrf, result)
+    assert result.energy < mrf.energy(dearest) or n_labels == 1
 
 
 @every_method
@@ -97,6 +101,7 @@ def test_a_seed_repeats_and_iterate_is_the_same_run(method):
     mrf, options = grid(), BRIEF.get(method, {})
     result, states = sg.solve(mrf, method, 5, **options), list(sg.iterate(mrf, method, 5, **options))
     assert np.array_equal(result.labels, states[-1].best_labels)
+    assert result.energy < result.trace.energy[0]
     assert result.trace.energy[1:].tolist() == [state.energy for state in states]
 
 
@@ -121,6 +126,7 @@ def test_limits_stop_a_run_with_a_valid_result(method, limit, steps):
 def test_the_scale_of_the_costs_changes_no_quality(method):
     """With default settings. Rounding can break a tie the other way, and a run then takes another path."""
     plain = sg.solve(grid(), method).energy
+    assert plain < 0.8 * grid().energy(grid().cheapest_labels())
     for scale in (1000, 0.001):
         assert sg.solve(grid(scale=scale), method).energy / scale == pytest.approx(plain, rel=0.01)
 

@@ -116,3 +116,68 @@ def test_importing_compiles_nothing_and_loads_no_plotting_package():
         "print(len(recorder.buffer), [name for name in ('matplotlib', 'pandas') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "0 []"
+
+
+def one_node_at_a_time(mrf, labels, rng, *, passes=2):
+    for _ in range(passes):
+        for node in rng.permutation(mrf.n_nodes)[:50]:
+            trials = [
+                np.where(np.arange(mrf.n_nodes) == node, label, labels) for label in range(mrf.max_labels)
+            ]
+            labels = min(trials, key=mrf.energy)
+        yield labels.reshape(mrf.shape).tolist()
+
+
+def test_a_function_is_a_method(mrf):
+    result = sg.solve(mrf, one_node_at_a_time, passes=3)
+    assert (result.method, result.iterations, result.stopped) == ("one_node_at_a_time", 3, "converged")
+    assert (np.diff(result.trace.energy) < 0).all() and result.energy == mrf.energy(result.labels)
+    with pytest.raises(ValueError, match="unknown option 'pases' for one_node_at_a_time, which takes passes"):
+        sg.solve(mrf, one_node_at_a_time, pases=3)
+
+
+def test_a_function_sees_true_energies_and_its_bound_certifies():
+    mrf = sg.MRF([[5, np.inf], [7, 6]], [(0, 1)], sg.potts(2, np.inf), constant=3)
+
+    def exhaustive(model, labels, rng):
+        best = min(np.ndindex(2, 2), key=model.energy)
+        assert model.energy(best) == 15 and np.isfinite(naive.all_energies(model)).all()
+        yield sg.Step(best, 15)
+
+    result = sg.solve(mrf, exhaustive)
+    assert (result.energy, result.lower_bound, result.stopped) == (15, 15, "optimal")
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda labels: labels + 6, "out of range"),
+        (lambda labels: labels - 6, "out of range"),
+        (lambda labels: labels[1:], "has shape"),
+        (lambda labels: labels + 0.5, "must be integers"),
+        (lambda labels: None, "labeling from solver"),
+        (lambda labels: Step(labels, np.nan), "not a number"),
+        (lambda labels: Step(labels, 1e9), "is above an energy"),
+    ],
+)
+def test_what_a_function_yields_is_checked(mrf, spoil, cause):
+    def solver(mrf, labels, rng):
+        yield spoil(labels)
+
+    with pytest.raises(ValueError, match=cause):
+        sg.solve(mrf, solver)
+
+
+@pytest.mark.parametrize(
+    ("function", "cause"), [(lambda mrf, labels, rng: labels, "must yield"), (lambda mrf: [], "cannot call")]
+)
+def test_a_function_of_the_wrong_kind_is_refused(mrf, function, cause):
+    with pytest.raises(ValueError, match=cause):
+        sg.solve(mrf, function)
+
+
+def test_a_schedule_may_be_a_function(mrf):
+    by_rho, by_function = sg.solve(mrf, "sgga", rho=0.5), sg.solve(mrf, "sgga", schedule=lambda t: 1 - 0.5**t)
+    assert np.array_equal(by_rho.trace.energy, by_function.trace.energy)
+    with pytest.raises(ValueError, match="never densifies"):
+        sg.solve(mrf, "sgga", schedule=lambda t: 0.5)

@@ -27,13 +27,17 @@ def load(tmp_path):
     return load
 
 
+def public_file(name):
+    """SGGA_UAI_MODELS names a folder with these models and their energies in expected.json."""
+    path = Path(os.environ.get("SGGA_UAI_MODELS", ""), name)
+    if not path.is_file():
+        pytest.skip(f"{name} is not in SGGA_UAI_MODELS")
+    return path
+
+
 @functools.cache
 def public_model(name):
-    """SGGA_UAI_MODELS names a folder with these models and their energies in expected.json."""
-    folder = Path(os.environ.get("SGGA_UAI_MODELS", ""))
-    if not (folder / name).is_file():
-        pytest.skip(f"{name} is not in SGGA_UAI_MODELS")
-    return sg.load(folder / name), json.loads((folder / "expected.json").read_text())[name]
+    return sg.load(public_file(name)), json.loads(public_file("expected.json").read_text())[name]
 
 
 @pytest.mark.parametrize("name", PUBLIC)

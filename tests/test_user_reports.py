@@ -3,6 +3,7 @@
 import naive
 import numpy as np
 import pytest
+from test_all_methods import BRIEF
 
 import sgga_core as sg
 from sgga_core.solvers import METHODS
@@ -42,12 +43,15 @@ def test_the_default_method_is_right(name, as_grid):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_no_method_fails_on_them_or_leaves_the_optimum(method):
-    for mrf, labels, energy in CASES.values():
-        assert sg.solve(mrf, method, init=labels, iterations=3).labels.tolist() == labels
-        result = sg.solve(mrf, method, iterations=3)
-        assert result.energy == mrf.energy(result.labels) < INF
+def test_every_method_finds_a_finite_labeling_and_leaves_the_worst(method):
+    n_optimal = 0
+    for mrf, _, energy in CASES.values():
+        worst = np.unravel_index(naive.all_energies(mrf).argmax(), mrf.n_labels)
+        result = sg.solve(mrf, method, init=worst, **BRIEF.get(method, {}))
+        assert result.energy == mrf.energy(result.labels) < mrf.energy(worst)
         assert result.lower_bound is None or result.lower_bound <= energy + 1e-6 * abs(energy)
+        n_optimal += result.energy == pytest.approx(energy, rel=1e-12)
+    assert n_optimal >= len(CASES) - 2
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numba.core import event
 
 from sgga_core.driver.clock import Clock
 
-# Operations between two looks at the clock, some 20 ms: fewer would keep a deadline better, at more calls.
-SLICE = 2**24
+# Operations between two looks at the clock, 5 to 50 ms: fewer would keep a deadline better, at more calls.
+SLICE = 2**27
 CALL = 2**16  # the operations that a call from Python is worth
 
 Item = TypeVar("Item")
@@ -31,7 +32,7 @@ class Context:
         self.time_limit, self.iterations, self.threads = time_limit, iterations, threads
         self.clock, self.interrupted, self.solving = Clock(), False, False
         self.path: dict[str, None] = {}
-        self.last_scored: tuple[object, np.ndarray, float] | None = None
+        self.last_scored: WeakKeyDictionary[Any, tuple[np.ndarray, float]] = WeakKeyDictionary()  # by model
         self.on_compile: Callable[[], None] = lambda: None
         # Its threads start at first use and end with the run, so there are none for a fork to lose.
         self.pool = ThreadPoolExecutor(max(1, threads - 1), "sgga")

@@ -85,9 +85,11 @@ class Run:
     def _record(self, labels: Labels) -> None:
         # Beside a huge constant the true energies are all one number, so the exact model ranks them. Among
         # infinite energies, the soft one prefers fewer violations.
-        true, *rank = (score(model, labels) for model in (self.mrf, self.models.exact, self.models.soft))
-        if (rank[0], rank[1]) <= self.rank:
-            self.best, self.best_energy, self.rank = labels, true, (rank[0], rank[1])
+        soft, exact, true = (
+            score(model, labels) for model in (self.models.soft, self.models.exact, self.mrf)
+        )
+        if (exact, soft) <= self.rank:
+            self.best, self.best_energy, self.rank = labels, true, (exact, soft)
         self.labels, self.energy, bound = labels, true, self.lower_bound
         self.rows.append((self.seconds, true, self.best_energy, np.nan if bound is None else bound))
 

@@ -34,10 +34,10 @@ def as_step(yielded: Labels | Step) -> Step:
 
 def score(mrf: MRF, labels: Labels) -> float:
     """The energy of valid, flat labels. It is free for those that the driver has just scored."""
-    run = context.current()
-    if (last := run.last_scored) is None or last[0] is not mrf or not np.array_equal(last[1], labels):
-        last = run.last_scored = mrf, labels.copy(), mrf.constant + energy(mrf.terms, labels)
-    return last[2]
+    scored = context.current().last_scored
+    if mrf not in scored or not np.array_equal(scored[mrf][0], labels):
+        scored[mrf] = labels.copy(), mrf.constant + energy(mrf.terms, labels)
+    return scored[mrf][1]
 
 
 class Best:

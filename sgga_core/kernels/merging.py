@@ -1,7 +1,9 @@
-"""A fusion of two labelings that needs no graph cut."""
+"""Where a labeling can be bettered without a graph cut: by parts of another, or at single nodes."""
 
 import numpy as np
 
+from sgga_core.kernels.arcs import arc_cost, follow, links_of
+from sgga_core.kernels.forms import least
 from sgga_core.kernels.graph import Adjacency, Terms, node_cost, pair_cost
 from sgga_core.kernels.jit import kernel
 
@@ -30,3 +32,20 @@ def adopt_better_parts(terms: Terms, links: Adjacency, labels: np.ndarray, rival
         if change < 0:
             for member in range(count):
                 labels[members[member]] = rival[members[member]]
+
+
+@kernel
+def find_discontent(
+    terms: Terms, links: Adjacency, labels: np.ndarray, marked: np.ndarray, start: int, stop: int
+) -> None:
+    """Mark those of these nodes that would gain by another label, given all others'."""
+    costs = np.empty(terms.max_labels)
+    for node in range(start, stop):
+        size = terms.n_labels[node]
+        for label in range(size):
+            costs[label] = node_cost(terms, node, label)
+        for link in links_of(links, node):
+            other, arc = follow(links, link, node, 0)
+            for label in range(size):
+                costs[label] += arc_cost(terms, np.uint32(arc >> 1), arc, label, labels[other])
+        marked[node] = least(costs, size) < costs[labels[node]]

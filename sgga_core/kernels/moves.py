@@ -21,6 +21,23 @@ class Choice(NamedTuple):
 
 
 @kernel
+def two_viable(terms: Terms, links: Adjacency, floors: np.ndarray, widest: float, choice: Choice) -> bool:
+    """List each node's labels that cost no more than its edges, of the `widest` spread, could ever save.
+
+    False if a node has more than two.
+    """
+    for node in range(len(floors)):
+        count, most = 0, widest * (links.first[node + 1] - links.first[node])
+        for label in range(terms.n_labels[node]):
+            if node_cost(terms, node, label) - floors[node] <= most:
+                choice.zero[node], choice.one[node] = choice.zero[node] if count else label, label
+                count += 1
+        if count > 2:
+            return False
+    return True
+
+
+@kernel
 def differing(choice: Choice, nodes: np.ndarray) -> int:
     """List the nodes that have a choice, and count them."""
     count = 0

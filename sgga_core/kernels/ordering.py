@@ -18,19 +18,28 @@ def bandwidth(edges: np.ndarray, weights: np.ndarray) -> int:
 
 @kernel
 def breadth_first(
-    links: Adjacency, weights: np.ndarray, roots: np.ndarray, seen: np.ndarray, order: np.ndarray
-) -> None:
-    """Fill `order` by a search from each root that is not yet `seen`."""
+    links: Adjacency,
+    weights: np.ndarray,
+    roots: np.ndarray,
+    together: bool,
+    seen: np.ndarray,
+    order: np.ndarray,
+) -> int:
+    """Fill `order` by a search from all roots together, or from each in turn that is not yet `seen`.
+
+    Returns how many nodes it found room for.
+    """
     done = count = 0
-    for root in roots:
-        if not seen[root]:
+    for turn, root in enumerate(roots):
+        if not seen[root] and count < len(order):
             order[count], seen[root], count = root, True, count + 1
-        while done < count:
+        while done < count < len(order) and (not together or turn == len(roots) - 1):
             node, done = order[done], done + 1
             for link in links_of(links, node):
                 other = np.uint32(links.neighbour[link])
-                if not seen[other] and weights[np.uint32(links.edge[link])] != 0:
+                if not seen[other] and weights[np.uint32(links.edge[link])] != 0 and count < len(order):
                     order[count], seen[other], count = other, True, count + 1
+    return count
 
 
 @kernel
@@ -52,7 +61,7 @@ def cut_out(
     costs: np.ndarray,
     inner: np.ndarray,
 ) -> int:
-    """Fill the `costs` of `nodes`, with those of their edges to all others at their `labels` (eq. 4.6).
+    """Fill the `costs` of `nodes`, with those of their edges to all others at their `labels`, if any.
 
     `number` is each node's place in `nodes`, or -1. Lists the edges among them in `inner`, and counts them.
     """
@@ -67,7 +76,7 @@ def cut_out(
             if terms.weights[edge] == 0:
                 continue
             if number[other] < 0:
-                for label in range(size):
+                for label in range(size if len(labels) else 0):
                     costs[np.uint64(at + label)] += arc_cost(terms, edge, arc, label, labels[other])
             elif number[other] > number[node]:
                 inner[count], count = edge, count + 1

@@ -1,10 +1,10 @@
-"""Split each table into what depends on its row alone, on its column alone, and the rest."""
+"""Tell what every labeling pays from what one labeling pays."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.kernels.graph import Terms
+from sgga_core.kernels.graph import Terms, node_cost, pair_cost
 from sgga_core.kernels.jit import kernel
 
 ROUNDING = 4 * np.finfo(float).eps  # of an entry: a rest below it is what the subtractions left
@@ -74,3 +74,18 @@ def add_offsets(
             node, at = terms.edges[edge, end], offsets.start[table] + end * shapes[table, 0]
             for label in range(terms.n_labels[node]):
                 costs[terms.first_cost[node] + label] += weight * offsets.values[at + label]
+
+
+@kernel
+def add_costs_paid(
+    terms: Terms,
+    labels: np.ndarray,
+    nodes: np.ndarray,
+    edges: np.ndarray,
+    on_nodes: np.ndarray,
+    on_edges: np.ndarray,
+) -> None:
+    for at, node in enumerate(nodes):
+        on_nodes[at] += node_cost(terms, node, labels[node])
+    for at, edge in enumerate(edges):
+        on_edges[at] += pair_cost(terms, edge, labels[terms.edges[edge, 0]], labels[terms.edges[edge, 1]])

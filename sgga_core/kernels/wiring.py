@@ -10,7 +10,7 @@ import numpy as np
 
 from sgga_core.kernels.arcs import links_of
 from sgga_core.kernels.graph import Adjacency, Terms
-from sgga_core.kernels.jit import inline, kernel, subroutine
+from sgga_core.kernels.jit import inline, kernel
 from sgga_core.kernels.lanes import first_lane, if_less, lane_numbers, least_lane, load_like, minimum, splat
 
 FAR = 1e30  # the cost of a label that a node lacks
@@ -154,7 +154,7 @@ def decode(wiring: Wiring, costs: Costs, node: int, labels: np.ndarray, ahead: A
     return ahead
 
 
-@subroutine
+@inline
 def margin(wiring: Wiring, costs: Costs, belief: np.ndarray, node: int, label: int, strong: float) -> float:
     """By how much a label's belief is below all the others', in spreads of the node's strongest edge.
 

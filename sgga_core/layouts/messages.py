@@ -9,7 +9,7 @@ from sgga_core.kernels import lanes, wiring
 from sgga_core.kernels.long_pass import long_pass
 from sgga_core.kernels.short_pass import short_pass
 from sgga_core.layouts.blocks import Block, blocks_of
-from sgga_core.layouts.parts import could_be_forest
+from sgga_core.layouts.parts import is_forest
 from sgga_core.layouts.precision import scale_and_dtype
 from sgga_core.layouts.unit_tables import unit_tables
 from sgga_core.model.mrf import MRF, Labels
@@ -45,12 +45,12 @@ class Messages:
         self.width = next(width for width in WIDTHS if width >= mrf.max_labels) if short else lanes.LANES
         self.kernel, self.tables = (
             short_pass if short else long_pass,
-            unit_tables(mrf, find_metrics=not short),
+            unit_tables(mrf, long_rows=not short),
         )
         self.offset = mrf.constant + mrf.cheapest_costs.sum()
         if self.tables.floors.any():
             self.offset += (mrf.weights * self.tables.floors[mrf.table_index]).sum()
-        (self.scale, dtype), self.is_forest, self.last_bound = scale_and_dtype(mrf), _is_forest(mrf), -np.inf
+        (self.scale, dtype), self.is_forest, self.last_bound = scale_and_dtype(mrf), is_forest(mrf), -np.inf
         self._lay_out(np.float64 if self.is_forest else dtype)
 
     def _lay_out(self, dtype: type) -> None:
@@ -67,8 +67,9 @@ class Messages:
             slot=slot,
             unary=lanes.zeros(int(n_costs) * width, dtype),
             tables=tables.records,
-            entries=np.concatenate([tables.entries, np.zeros(longest * width)], dtype=dtype),
+            entries=lanes.zeros(len(tables.entries) + longest * width, dtype),
         )
+        self.costs.entries[: len(tables.entries)] = tables.entries
         self.values = lanes.zeros(int(n_messages) * width, dtype)
         n_links, alike = (
             2 * mrf.n_edges + 1,
@@ -153,8 +154,3 @@ def _scratch(size: int, dtype: type) -> wiring.Scratch:
     costs = lanes.zeros(size + 2 * wiring.WINDOW, dtype)
     costs[:] = wiring.FAR
     return wiring.Scratch(lanes.zeros(size, dtype), costs, np.zeros(size, np.int64), np.empty(3 * size))
-
-
-def _is_forest(mrf: MRF) -> bool:
-    """Whether no node has two earlier neighbours."""
-    return could_be_forest(mrf) and bool(np.bincount(mrf.edges[mrf.weights != 0, 1]).max(initial=0) <= 1)

@@ -13,8 +13,12 @@ from sgga_core.model.mrf import MRF, Labels
 LOCAL = 8  # nodes are in a good order if no edge spans more than one part in so many
 
 
-def part_of(mrf: MRF, nodes: np.ndarray, labels: Labels) -> MRF:
-    """The model of these nodes, in this order, given the others' labels. It lacks what the others pay."""
+def part_of(mrf: MRF, nodes: np.ndarray, labels: Labels | None) -> MRF:
+    """The model of these nodes, in this order, given the others' labels, or else without their edges.
+
+    It lacks what the others pay.
+    """
+    labels = np.empty(0, np.int32) if labels is None else labels
     nodes, number, first = nodes.astype(np.int32), np.full(mrf.n_nodes, -1, np.int32), mrf.adjacency.first
     number[nodes], n_labels = np.arange(len(nodes)), mrf.n_labels[nodes]
     costs, inner = np.empty(n_labels.sum()), np.empty((first[nodes + 1] - first[nodes]).sum() // 2, np.int32)
@@ -23,6 +27,14 @@ def part_of(mrf: MRF, nodes: np.ndarray, labels: Labels) -> MRF:
         number[mrf.edges.take(inner, axis=0)], mrf.weights[inner], mrf.table_index[inner], mrf.tables
     )
     return MRF.from_parts(costs, n_labels, edges, mrf.constant)
+
+
+def nearest(mrf: MRF, nodes: np.ndarray, count: int) -> np.ndarray:
+    """Up to so many nodes, by their distance from the given ones."""
+    order, seen = np.empty(min(count, mrf.n_nodes), np.int32), np.zeros(mrf.n_nodes, bool)
+    return order[
+        : ordering.breadth_first(mrf.adjacency, mrf.weights, nodes.astype(np.int32), True, seen, order)
+    ]
 
 
 def around(mrf: MRF, marked: np.ndarray, steps: int) -> np.ndarray:
@@ -40,6 +52,11 @@ def could_be_forest(mrf: MRF) -> bool:
     )
 
 
+def is_forest(mrf: MRF) -> bool:
+    """Whether no node has two earlier neighbours."""
+    return could_be_forest(mrf) and bool(np.bincount(mrf.edges[mrf.weights != 0, 1]).max(initial=0) <= 1)
+
+
 def in_local_order(mrf: MRF, labels: Labels, solver: Callable[[MRF, Labels], Steps]) -> Steps:
     """Run a solver with the nodes in the order of a breadth-first search, unless theirs is as good.
 
@@ -53,7 +70,7 @@ def in_local_order(mrf: MRF, labels: Labels, solver: Callable[[MRF, Labels], Ste
     order = np.arange(mrf.n_nodes, dtype=np.int32)
     for _ in range(2):  # the second search starts where the first ended, at the rim
         roots, seen = order[::-1].copy(), np.zeros(mrf.n_nodes, bool)
-        ordering.breadth_first(mrf.adjacency, mrf.weights, roots, seen, order)
+        ordering.breadth_first(mrf.adjacency, mrf.weights, roots, False, seen, order)
     note("renumbered")
     local = labels[order]
     try:

@@ -7,6 +7,7 @@ import numpy as np
 from sgga_core.driver.context import checkpoint
 from sgga_core.kernels import wiring
 from sgga_core.kernels.forms import recognise_forms
+from sgga_core.kernels.lanes import LANES
 from sgga_core.kernels.long_pass import is_metric
 from sgga_core.model.mrf import MRF
 
@@ -22,7 +23,8 @@ class UnitTables(NamedTuple):
     factors: np.ndarray
 
 
-def unit_tables(mrf: MRF, find_metrics: bool) -> UnitTables:
+def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
+    """long_rows: they take several vectors, and are worth aligning, and testing for a metric."""
     pool, forms = mrf.tables, recognise_forms(mrf.terms)
     uniform = len(mrf.costs) == mrf.n_nodes * mrf.max_labels
     checkpoint()
@@ -43,13 +45,19 @@ def unit_tables(mrf: MRF, find_metrics: bool) -> UnitTables:
     reach = np.where((reach > wiring.WINDOW) | (forms.scale < 0), wiring.WIDE_FORM, reach)
     reach = np.where(has_form, reach, wiring.ROWS)
     if (
-        uniform and find_metrics and count * mrf.max_labels <= mrf.n_edges
+        uniform and long_rows and count * mrf.max_labels <= mrf.n_edges
     ):  # the test takes as long as L messages
         for table in np.flatnonzero(~has_form):
             if mrf.max_labels <= LARGEST_METRIC and is_metric(entries[both.start[table] :], mrf.max_labels):
                 reach[table] = wiring.METRIC
     tables = np.zeros((count, 2), wiring.TABLE)
     tables["start"], tables["length"] = both.start[seen_as], both.shapes[seen_as, 1]
+    if uniform and long_rows:
+        length = -(-mrf.max_labels // LANES) * LANES
+        entries = np.pad(
+            entries.reshape(-1, mrf.max_labels), ((0, 0), (0, length - mrf.max_labels)), "edge"
+        ).ravel()
+        tables["start"], tables["length"] = seen_as * mrf.max_labels * length, length
     tables["reach"].T[:], tables["power"].T[:], tables["unit"].T[:] = (
         reach,
         forms.power,

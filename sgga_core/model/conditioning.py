@@ -10,7 +10,7 @@ import numpy as np
 
 from sgga_core.kernels import reduction
 from sgga_core.model.mrf import MRF
-from sgga_core.model.scale import WIDE, typical_cost, typical_spreads
+from sgga_core.model.scale import WIDE, typical_cost, typical_spreads, widest_edge
 from sgga_core.model.tables import TablePool
 
 # People write 1e20 for "forbidden". A cost counts as huge from HUGE, if it is also HEADROOM times the
@@ -42,8 +42,10 @@ class Conditioned(NamedTuple):
 def condition(mrf: MRF) -> Conditioned:
     with np.errstate(over="ignore", invalid="ignore"):
         exact = _untangled(mrf)
-        if _is_tame(exact):
+        if _is_tame(exact, exact.costs.max()):
             return Conditioned(exact, exact, 0.0)
+        if (soft := _with_forbidden_labels_softened(exact)) is not None:
+            return Conditioned(exact, soft, 0.0)
         exact, offset = _without_floors(exact)
         if abs(offset) <= WIDE * mrf.n_nodes * typical_cost(exact):  # then a solver sees the true energies
             exact, offset = exact.replaced(constant=offset), 0.0
@@ -81,13 +83,25 @@ def _heaviest(mrf: MRF) -> float:
     return max(mrf.weights.max(initial=0), -mrf.weights.min(initial=0)) or 1.0
 
 
-def _is_tame(mrf: MRF) -> bool:
+def _is_tame(mrf: MRF, highest_node_cost: float) -> bool:
     pool, weight = mrf.tables, _heaviest(mrf)
     lowest, highest = pool.reduce(np.minimum), pool.reduce(np.maximum)
     floor = max(mrf.cheapest_costs.max(), -mrf.cheapest_costs.min(), abs(mrf.constant) / mrf.n_nodes)
     floor = max(floor, weight * np.maximum(lowest, -highest).max(initial=0))
-    largest = max(floor, mrf.costs.max(), max(weight, 1) * np.maximum(highest, -lowest).max(initial=0))
+    largest = max(floor, highest_node_cost, max(weight, 1) * np.maximum(highest, -lowest).max(initial=0))
     return largest < HUGE and floor <= WIDE * (typical_cost(mrf) or np.inf)
+
+
+def _with_forbidden_labels_softened(mrf: MRF) -> MRF | None:
+    """A shortcut for seeds: the soft model if infinite costs of nodes are all that is not tame."""
+    forbidden, costs = np.flatnonzero(np.isinf(mrf.costs)), mrf.costs.copy()
+    costs[forbidden] = 0
+    highest = max(0.0, float(costs.max()))
+    if not len(forbidden) or not _is_tame(mrf, highest):
+        return None
+    variation = mrf.n_nodes * highest - mrf.cheapest_costs.sum() + mrf.n_edges * widest_edge(mrf)
+    costs[forbidden] = highest + (2 * variation or 1.0)
+    return mrf.replaced(costs=costs)
 
 
 def _without_floors(mrf: MRF) -> tuple[MRF, float]:

@@ -4,12 +4,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from sgga_core.kernels.reduction import add_costs_paid
 from sgga_core.model.mrf import MRF, Labels
 
 OPTIMAL = 1e-6  # of the size: a gap below it is closed. Messages in float32 come to about a tenth of this.
 WIDE = 1000  # a cost of more than so many typical ones is a penalty or a constant, and sets no scale
 PENALTY = 8  # a cost of so many times the others that are paid is worth trying to avoid altogether
-SAMPLE = 4096  # nodes, and edges: more would give a steadier tolerance, and take longer
+SAMPLE = 2048  # nodes, and edges: more would give a steadier tolerance, and take longer
 
 
 class _Sample:
@@ -40,6 +41,12 @@ def _edge_ranges(mrf: MRF, edges: np.ndarray | slice) -> tuple[np.ndarray, np.nd
 
 def edge_floors(mrf: MRF) -> np.ndarray:
     return _edge_ranges(mrf, slice(None))[0]
+
+
+def least_energy(mrf: MRF) -> float:
+    """The sum of every term's least cost."""
+    from_zero = not mrf.tables.reduce(np.minimum).any() and mrf.weights.min(initial=0) >= 0
+    return float(mrf.constant + mrf.cheapest_costs.sum() + (0 if from_zero else edge_floors(mrf).sum()))
 
 
 _samples: "WeakKeyDictionary[MRF, _Sample]" = WeakKeyDictionary()
@@ -77,7 +84,7 @@ def widest_edge(mrf: MRF) -> float:
 
 def typical_cost(mrf: MRF) -> float:
     """The lesser of the typical spreads; 0 if no cost varies."""
-    return float(np.nan_to_num(min(typical_spreads(mrf)), posinf=0))
+    return least if (least := min(typical_spreads(mrf))) < np.inf else 0.0
 
 
 def share_of_ties(mrf: MRF) -> float:
@@ -90,13 +97,12 @@ def share_of_ties(mrf: MRF) -> float:
 
 def paid(mrf: MRF, labels: Labels, sample: _Sample | None = None) -> tuple[np.ndarray, np.ndarray]:
     """What a labeling pays above the least, at each node and at each edge."""
-    nodes, edges = (sample.nodes, sample.edges) if sample else (slice(mrf.n_nodes), slice(None))
-    terms, tables, (lower, upper) = mrf.terms, mrf.table_index[edges], labels[mrf.edges[edges]].T
-    entries = terms.values[terms.start[tables] + lower * terms.columns[tables] + upper]
-    return (
-        mrf.costs[mrf.first_cost[nodes] + labels[nodes]] - mrf.cheapest_costs[nodes],
-        mrf.weights[edges] * entries - (sample.edge_floors if sample else edge_floors(mrf)),
+    nodes, edges = (
+        (sample.nodes, sample.edges) if sample else (np.arange(mrf.n_nodes), np.arange(mrf.n_edges))
     )
+    on_nodes, on_edges = -mrf.cheapest_costs[nodes], -(sample.edge_floors if sample else edge_floors(mrf))
+    add_costs_paid(mrf.terms, labels, nodes, edges, on_nodes, on_edges)
+    return on_nodes, on_edges
 
 
 def size_of(mrf: MRF, labels: Labels) -> float:
@@ -105,7 +111,7 @@ def size_of(mrf: MRF, labels: Labels) -> float:
     parts = paid(mrf, labels, sample)
     typical = min(*sample.medians, _median(np.concatenate(parts)))
     size = sum(
-        float(part.sum(where=part <= WIDE * typical)) * count / max(1, len(part))
+        float(part[part <= WIDE * typical].sum()) * count / max(1, len(part))
         for part, count in zip(parts, (mrf.n_nodes, mrf.n_edges), strict=True)
     )
     return size + typical_cost(mrf)  # a labeling that pays nothing still leaves room for rounding

@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 from sgga_core import checks
 from sgga_core.kernels.graph import adjacency
 from sgga_core.kernels.maxflow import SOURCE, Network
-from sgga_core.kernels.moves import Choice
+from sgga_core.kernels.moves import Choice, two_viable
 from sgga_core.kernels.qpbo import UNDECIDED
 from sgga_core.model.conditioning import condition
 from sgga_core.model.mrf import MRF, Labels, checked_model
+from sgga_core.model.scale import widest_edge
 from sgga_core.moves.flows import push_flow
 from sgga_core.moves.fusion import Fusion
 
@@ -69,18 +70,28 @@ def qpbo(mrf: MRF) -> RoofDual:
     if checked_model(mrf).max_labels > 2:
         raise ValueError(f"qpbo needs a binary model, but this one has up to {mrf.max_labels} labels")
     models = condition(mrf)
-    labels, bound = roof_dual(models.soft)
+    labels, bound = roof_dual(models.soft, Choice(np.zeros(mrf.n_nodes, np.int32), mrf.n_labels - 1))
     bound = models.soft.energy(labels) if bound is None else bound
     return RoofDual(labels.reshape(mrf.shape).astype(np.int64), models.offset + bound)
 
 
-def roof_dual(mrf: MRF) -> tuple[Labels, float | None]:
+def as_binary(mrf: MRF) -> Choice | None:
+    """The two labels between which each node of a minimum chooses, if no node has a third to consider."""
+    choice = Choice(*np.zeros((2, mrf.n_nodes), np.int32))
+    return (
+        choice if two_viable(mrf.terms, mrf.adjacency, mrf.cheapest_costs, widest_edge(mrf), choice) else None
+    )
+
+
+def roof_dual(mrf: MRF, choice: Choice) -> tuple[Labels, float | None]:
     """`qpbo` on finite costs. Where every node is labelled, the bound is their energy, and is left out."""
-    fusion, labels = Fusion(mrf), np.zeros(mrf.n_nodes, np.int32)
-    nodes = fusion.cut(Choice(labels, mrf.n_labels - 1), in_blocks=True)
+    fusion, labels = Fusion(mrf), choice.zero.copy()
+    nodes = fusion.cut(choice, in_blocks=True)
     tree = fusion.network.state["tree"][nodes]
-    labels[nodes] = np.where(tree == UNDECIDED, -1, tree == SOURCE)
-    return labels, _relaxed_energy(mrf, labels) if labels.min() < 0 else None
+    labels[nodes] = np.where(
+        tree == UNDECIDED, -1, np.where(tree == SOURCE, choice.one[nodes], labels[nodes])
+    )
+    return labels, _relaxed_energy(mrf, labels, choice) if labels.min() < 0 else None
 
 
 def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:
@@ -96,17 +107,17 @@ def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:
     return best.reshape(mrf.shape).astype(np.int64)
 
 
-def _relaxed_energy(mrf: MRF, labels: np.ndarray) -> float:
+def _relaxed_energy(mrf: MRF, labels: Labels, choice: Choice) -> float:
     """The value of the LP relaxation with each unlabelled node at one half. At QPBO's labels it is least."""
-    terms, nodes, (p, q) = mrf.terms, np.arange(mrf.n_nodes), mrf.edges.T
-    low, high = np.maximum(labels, 0), np.abs(labels)
+    terms, first, (p, q) = mrf.terms, mrf.first_cost[:-1], mrf.edges.T
+    low, high = (np.where(labels < 0, either, labels) for either in choice)
 
     def pair(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         at = terms.start[mrf.table_index] + rows[p] * terms.columns[mrf.table_index] + columns[q]
         return mrf.weights * terms.values[at]
 
     pairs = np.minimum(pair(low, low) + pair(high, high), pair(low, high) + pair(high, low))
-    return mrf.constant + float((mrf.unary[nodes, low] + mrf.unary[nodes, high]).sum() + pairs.sum()) / 2
+    return mrf.constant + float((mrf.costs[first + low] + mrf.costs[first + high]).sum() + pairs.sum()) / 2
 
 
 def _shared(totals: np.ndarray, nodes: np.ndarray, room: np.ndarray) -> np.ndarray:

@@ -62,9 +62,8 @@ class Search:
             self.labels[:] = rival
 
     @contextmanager
-    def within(self, chosen: np.ndarray) -> Iterator["Search"]:
-        """A search among the `chosen` nodes, given the rest. What it finds is kept, even at a deadline."""
-        nodes = np.flatnonzero(chosen)
+    def within(self, nodes: np.ndarray) -> Iterator["Search"]:
+        """A search among these nodes, given the rest. What it finds is kept, even at a deadline."""
         part = Search(part_of(self.mrf, nodes, self.labels), self.labels[nodes], self.tolerance, self.without)
         try:
             yield part

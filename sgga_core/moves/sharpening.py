@@ -26,12 +26,14 @@ def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_i
     if doubtful is None:
         note("sharpening")
         unboosted = messages.values.copy()  # from which the bound goes on rising
-        yield from _ramp(search, messages, n_iterations, first=n_iterations // 2)
+        yield from ramp(search, messages, n_iterations, first=n_iterations // 2)
         messages.values[:] = unboosted
+        search.spend(messages.work, n_iterations // 2)
     elif doubtful.any():
         note("sharpening of the nodes in doubt")
-        with search.within(doubtful) as part:
-            exhaust(_ramp(part, Messages(part.mrf), n_iterations, first=0))
+        with search.within(np.flatnonzero(doubtful)) as part:
+            exhaust(ramp(part, Messages(part.mrf), n_iterations))
+        search.spend(messages.work * doubtful.mean(), n_iterations)
         yield search.step()
 
 
@@ -45,7 +47,8 @@ def in_doubt(search: Search, read: np.ndarray, margins: np.ndarray) -> np.ndarra
     return None
 
 
-def _ramp(search: Search, messages: Messages, n_iterations: int, first: int) -> Steps:
+def ramp(search: Search, messages: Messages, n_iterations: int, first: int = 0) -> Steps:
+    """Pass messages with a rising boost, from iteration `first` on, and merge what is read off."""
     trial = search.labels.copy()
     for done in range(first + 1, n_iterations + 1):
         boost = 1 + (BOOST - 1) * (done / n_iterations) ** EASING

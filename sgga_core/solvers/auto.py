@@ -9,31 +9,35 @@ from collections.abc import Collection
 import numpy as np
 from numpy.random import Generator
 
-from sgga_core.driver.context import current, note
-from sgga_core.driver.step import Steps, exhaust
+from sgga_core.driver.context import current
+from sgga_core.driver.step import Steps, exhaust, score
 from sgga_core.layouts.messages import Messages
-from sgga_core.layouts.parts import around, could_be_forest, in_local_order
+from sgga_core.layouts.parts import in_local_order, is_forest
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.scale import OPTIMAL, edge_floors, share_of_ties
+from sgga_core.model.scale import OPTIMAL, least_energy, share_of_ties
+from sgga_core.moves.cuts import as_binary
 from sgga_core.moves.search import Search
 from sgga_core.moves.sharpening import in_doubt, sharpen
+from sgga_core.moves.touch_up import discontent, is_nearly_solved, touch_up
 from sgga_core.solvers.portfolio import Portfolio
 
 # Iterations of (TRW-S, sharpening) in each round; the last repeats. Longer first rounds end lower, and later.
-ROUNDS = ((4, 20), (10, 20), (20, 30), (40, 40), (80, 60))
+ROUNDS = ((5, 16), (8, 28), (20, 30), (40, 40), (80, 60))
 # A round gains a fraction of the last one's gain, so one that gains under so many tolerances is the last.
 LAST_GAIN = 4
+MOST_ROUNDS = 100  # a user's tolerance is given up if it would take more rounds like the last
+HOPELESS_RESTARTS = 3  # for each round, under a time limit, where the messages get nowhere
 # Messages crawl through nodes that have no data of their own, and cuts do not. So cuts go first if this share
 # of the nodes has none, unless there are so many labels that a cut for each costs more than the crawl.
 NO_DATA, CUT_LABELS = 0.1, 16
-# A start that the first messages change at no more than this share of the nodes, and that leaves no more than
-# this gap, is only solved anew so far around the changes. More would spare more runs, and trust worse starts.
-TOUCH_UP, TOUCH_UP_GAP, TOUCH_UP_REACH = 0.002, 0.25, 4
+# A reading that is lower than the best labeling, and differs from it at this share of the nodes, just
+# replaces it. Merging the two would gain a little, and take as long as several iterations.
+UNLIKE = 0.03
 # Other methods are tried if this share of the energy's size is more than the bound promises to close.
 OPEN = 0.01
 # The tolerance grows to its full size over so much work, since a little more of it costs the user nothing.
 # Where neighbours attract each other, the first answers are good and speed matters more.
-PATIENCE, PATIENCE_IF_ATTRACTING = 2**32, 2**23
+PATIENCE, PATIENCE_IF_ATTRACTING = 2**32, 2**22
 
 
 def auto(
@@ -54,27 +58,44 @@ def auto(
 class _Policy:
     def __init__(self, search: Search, rng: Generator, wants_gap: bool) -> None:
         self.search, self.others, self.wants_gap = search, Portfolio(search, rng), wants_gap
+        self.bounds: list[float] = []  # of each iteration
         self.patience = PATIENCE_IF_ATTRACTING if self.others.attracts else PATIENCE
 
     def run(self) -> Steps:
         search, mrf, others = self.search, self.search.mrf, self.others
-        if not could_be_forest(mrf):  # which one iteration of messages solves
-            if mrf.max_labels == 2:
-                yield from others.cut()
-            elif not others.attracts:
-                search.prove(mrf.constant + mrf.cheapest_costs.sum() + edge_floors(mrf).sum())
-                yield from others.descend()
-            elif mrf.max_labels <= CUT_LABELS and share_of_ties(mrf) > NO_DATA:
-                yield from others.expand()
+        is_hurried = others.attracts and not (self.wants_gap or current().timed)
+        if is_forest(mrf):
+            pass  # which one iteration of messages solves
+        elif "cuts" not in search.without and (choice := as_binary(mrf)):
+            yield from others.cut(choice)
+        elif not others.attracts:
+            search.prove(least_energy(mrf))
+            yield from others.descend()
+        elif mrf.max_labels <= CUT_LABELS and share_of_ties(mrf) > NO_DATA:
+            yield from others.expand()
+        elif is_hurried and (changed := self.few_changes()) is not None:
+            search.prove(least_energy(mrf))
+            yield from touch_up(search, changed)
+            return
         if self.is_closed():
             return
-        self.messages, before = Messages(mrf), search.labels.copy()
+        self.messages, energy = Messages(mrf), search.energy
         self.pass_messages(1)
         yield search.step()
-        if self.needs_only_a_touch_up(changed := search.labels != before):
-            yield from self.touch_up(changed)
-        else:
+        # Messages that find nothing to add to the cuts would take many iterations only to confirm them.
+        if not (
+            is_hurried and len(others.expanded) and search.energy == energy and search.work >= self.patience
+        ):
             yield from self.rounds()
+
+    def few_changes(self) -> np.ndarray | None:
+        """Where to mend a start that solved a model much like this one; None for any other start."""
+        mrf, labels = self.search.mrf, self.search.labels
+        if np.array_equal(labels, mrf.cheapest_labels().ravel()) or not is_nearly_solved(
+            mrf, labels, self.others.rng
+        ):
+            return None
+        return discontent(mrf, labels)
 
     @property
     def tolerance(self) -> float:
@@ -84,76 +105,69 @@ class _Policy:
     def is_closed(self) -> bool:
         return self.search.gap <= self.tolerance * self.search.size
 
-    def needs_only_a_touch_up(self, changed: np.ndarray) -> bool:
-        search = self.search
-        may_stop = self.others.attracts and not (self.wants_gap or current().timed)
-        is_worth_sparing = search.work + ROUNDS[1][0] * self.messages.work >= self.patience
-        return bool(
-            may_stop
-            and is_worth_sparing
-            and changed.mean() <= TOUCH_UP
-            and search.gap <= TOUCH_UP_GAP * search.size
-        )
-
-    def touch_up(self, changed: np.ndarray) -> Steps:
-        """Solve around the changes, and further out for as long as that changes more."""
-        search, done = self.search, np.zeros_like(changed)
-        while (changed & ~done).any():
-            note("touch-up")
-            before, done = search.labels.copy(), done | around(search.mrf, changed, TOUCH_UP_REACH)
-            yield from sharpen(search, self.messages, around(search.mrf, done, TOUCH_UP_REACH), ROUNDS[0][1])
-            changed = search.labels != before
-
     def rounds(self) -> Steps:
         search, others = self.search, self.others
         for n_plain, n_sharp in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
             if self.is_closed():
                 return
-            energy, bound = search.energy, search.bound
-            read, margins = self.pass_messages(n_plain)
+            energy = search.energy
+            read, margins, rise = self.pass_messages(n_plain)
             yield search.step()
             doubtful = in_doubt(search, read, margins)
-            if "guidance" not in search.without and not self.is_closed():
+            # Sharpening is cheap where little is in doubt, and so is left out only for a gap that was asked
+            # for.
+            if "guidance" not in search.without and not (self.wants_gap and self.is_closed()):
                 yield from sharpen(search, self.messages, doubtful, n_sharp)
             yield from others.mend()
             # A bound that converges like 1 / t rises as much again as it did while t doubled.
-            rise, least_gain = search.bound - bound, LAST_GAIN * self.tolerance * search.size
+            gain = energy - search.energy
             is_open = search.gap - rise > OPEN * search.size
-            is_hopeless = is_open and (search.gap > 2 * rise or search.energy == energy)
+            is_hopeless = is_open and (search.gap > 2 * rise or gain == 0)
             if current().timed:
                 if is_hopeless or search.gap > 2 * rise:
-                    yield from others.restart(times=3 if is_hopeless else 1)
-            elif is_hopeless or self.has_stalled(energy - search.energy, rise, least_gain):
+                    yield from others.restart(times=HOPELESS_RESTARTS if is_hopeless else 1)
+            elif is_hopeless or self.has_stalled(gain, rise, is_open):
                 if (is_open or self.wants_gap or search.work < self.patience) and not self.is_closed():
                     yield from self.try_others(None if is_open else doubtful)
                 return
+
+    def has_stalled(self, gain: float, rise: float, is_open: bool) -> bool:
+        """Whether another round would gain the user nothing."""
+        search = self.search
+        if self.wants_gap:
+            return max(gain, rise) <= search.gap / MOST_ROUNDS
+        least_gain = LAST_GAIN * self.tolerance * search.size
+        if search.work < self.patience:
+            return max(gain, rise) <= least_gain
+        if search.gap <= OPEN * search.size:
+            return search.gap <= rise or gain <= least_gain
+        return is_open and gain <= least_gain
 
     def try_others(self, doubtful: np.ndarray | None) -> Steps:
         if doubtful is None or not doubtful.any():
             yield from self.others.until_idle()
             return
-        with self.search.within(doubtful) as part:
+        with self.search.within(np.flatnonzero(doubtful)) as part:
             part.prove(part.energy - self.search.gap)
             exhaust(Portfolio(part, self.others.rng).until_idle())
         yield self.search.step()
 
-    def has_stalled(self, gain: float, rise: float, least_gain: float) -> bool:
-        if self.wants_gap:
-            return max(gain, rise) <= self.search.gap / 100
-        return max(gain, rise if self.search.work < self.patience else 0) <= least_gain
-
-    def pass_messages(self, n_iterations: int) -> tuple[Labels, np.ndarray]:
-        """Iterations of TRW-S. Returns the labeling that the last one reads off, and its margins."""
+    def pass_messages(self, n_iterations: int) -> tuple[Labels, np.ndarray, float]:
+        """TRW-S. Returns the last labeling and margins, and the bound's rise in the later half of the run."""
         search, messages = self.search, self.messages
         read, margins = (
             np.empty_like(search.labels),
             np.empty(search.mrf.n_nodes * (n_iterations > 1), np.float32),
         )
         for _ in range(n_iterations - 1):
-            search.prove(messages.inward())
+            self.bounds.append(messages.inward())
             messages.outward()
-        search.prove(messages.inward())
+        self.bounds.append(messages.inward())
+        search.prove(max(self.bounds))
         messages.outward(read, margins=margins)
-        search.merge(read)
+        if (read != search.labels).mean() > UNLIKE and search.energy > score(search.mrf, read):
+            search.labels[:] = read
+        else:
+            search.merge(read)
         search.spend(messages.work, n_iterations)
-        return read, margins
+        return read, margins, self.bounds[-1] - self.bounds[(len(self.bounds) - 1) // 2]

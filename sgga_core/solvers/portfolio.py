@@ -8,6 +8,7 @@ from numpy.random import Generator
 from sgga_core.driver.context import note
 from sgga_core.driver.step import Steps, best_of, exhaust
 from sgga_core.kernels.forms import recognise_forms
+from sgga_core.kernels.moves import Choice
 from sgga_core.layouts.scanlines import why_no_bands
 from sgga_core.model.scale import paid, penalty_paid
 from sgga_core.moves.constraints import backtracking, breakout
@@ -47,14 +48,13 @@ class Portfolio:
         self.hard = np.inf  # from here on a cost is taken for a constraint
         self.expanded = np.empty(0, np.int32)  # where expansion last ended
 
-    def cut(self) -> Steps:
-        """One cut solves a submodular binary model, and a part of any other."""
-        if "cuts" not in self.search.without:
-            note("minimum cut")
-            decided, bound = roof_dual(self.mrf)
-            np.copyto(self.search.labels, decided, where=decided >= 0)
-            self.search.prove(self.search.energy if bound is None else bound)
-            yield self.search.step()
+    def cut(self, choice: Choice) -> Steps:
+        """One cut solves a submodular choice between two labels a node, and a part of any other."""
+        note("minimum cut")
+        decided, bound = roof_dual(self.mrf, choice)
+        np.copyto(self.search.labels, decided, where=decided >= 0)
+        self.search.prove(self.search.energy if bound is None else bound)
+        yield self.search.step()
 
     def descend(self) -> Steps:
         note("icm")

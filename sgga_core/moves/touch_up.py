@@ -1,0 +1,65 @@
+"""Solve again after a small change to a model: check the old labeling in a few places, and mend the rest."""
+
+import numpy as np
+from numpy.random import Generator
+
+from sgga_core.driver.context import in_parallel, note
+from sgga_core.driver.step import Steps, exhaust
+from sgga_core.kernels.merging import find_discontent
+from sgga_core.layouts.messages import Messages
+from sgga_core.layouts.parts import nearest, part_of
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.moves.sampler import sweep_work
+from sgga_core.moves.search import Search
+from sgga_core.moves.sharpening import ramp
+
+# So many windows of so many nodes are solved from nothing. More would tell a poor labeling more surely.
+WINDOWS, WINDOW = 4, 2000
+SMALLEST = 10 * WINDOWS * WINDOW  # nodes: a smaller model is as quickly solved anew
+CORE = 0.3  # the share of a window that lies far enough from its rim to be compared
+AGREEMENT = (
+    0.98  # of those nodes must keep their label: less would spare more runs, and trust worse labelings
+)
+MOST_CHANGES = 1e-3  # of the nodes may want another label, or the change was not small
+REACH = 16  # nodes are solved anew for each of those, and twice as many in each further round
+ITERATIONS = 20
+
+
+def is_nearly_solved(mrf: MRF, labels: Labels, rng: Generator) -> bool:
+    """Whether windows that are solved on their own, with no edge to the rest, agree with the labels."""
+    if mrf.n_nodes < SMALLEST:
+        return False
+    agreements = []
+    for centre in rng.integers(mrf.n_nodes, size=WINDOWS):
+        nodes = nearest(mrf, np.array([centre]), WINDOW)
+        window = Search(part_of(mrf, np.sort(nodes), None), labels[np.sort(nodes)])
+        exhaust(ramp(window, Messages(window.mrf), ITERATIONS))
+        core = nodes[: int(CORE * len(nodes)) + 1]
+        agreements.append(window.labels[np.searchsorted(np.sort(nodes), core)] == labels[core])
+        if np.concatenate(agreements).mean() < 1 - WINDOWS / len(agreements) * (1 - AGREEMENT):
+            return False
+    return True
+
+
+def discontent(mrf: MRF, labels: Labels) -> np.ndarray | None:
+    """The nodes that would gain by another label; None if they are many."""
+    marked, ends = (
+        np.zeros(mrf.n_nodes, bool),
+        np.linspace(0, mrf.n_nodes, 2 + int(sweep_work(mrf) // 2**24), dtype=int),
+    )
+    graph = mrf.terms, mrf.adjacency, labels, marked
+    in_parallel(lambda part: find_discontent(*graph, *part), list(zip(ends, ends[1:], strict=False)))
+    return np.flatnonzero(marked) if marked.mean() <= MOST_CHANGES else None
+
+
+def touch_up(search: Search, nodes: np.ndarray) -> Steps:
+    """Solve around these nodes, and then further around those that changed, until none does."""
+    note("touch-up")
+    reach = REACH
+    while len(nodes):
+        near = np.sort(nearest(search.mrf, nodes, WINDOW + reach * len(nodes)))
+        before = search.labels[near]
+        with search.within(near) as part:
+            exhaust(ramp(part, Messages(part.mrf), ITERATIONS))
+        nodes, reach = near[search.labels[near] != before], 2 * reach
+    yield search.step()

@@ -1,0 +1,192 @@
+"""Deadlines, Ctrl-C, threads and the kernel cache. Time is a fake clock's, so nothing here depends on speed."""
+
+import itertools
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import naive
+import numba
+import numpy as np
+import pytest
+
+import sgga_core as sg
+from sgga_core.driver import clock, context
+from sgga_core.kernels import jit
+from sgga_core.layouts import blocks
+from sgga_core.moves import flows
+from sgga_core.solvers import METHODS
+
+
+@pytest.fixture
+def now(monkeypatch):
+    """A clock that the test moves, and that also ticks by `now.tick` each time that it is read."""
+    fake = SimpleNamespace(seconds=0.0, tick=0.0)
+
+    def read():
+        fake.seconds += fake.tick
+        return fake.seconds
+
+    monkeypatch.setattr(clock, "time", SimpleNamespace(perf_counter=read))
+    return fake
+
+
+def spin_glass(side=12, seed=0):
+    rng = np.random.default_rng(seed)
+    weights = [rng.normal(size=shape) for shape in ((side, side - 1), (side - 1, side))]
+    return sg.MRF.grid(0.1 * rng.random((side, side, 3)), sg.potts(3), weights)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_deadline_bites_within_an_iteration(method, now, monkeypatch):
+    mrf = naive.random_grid(0, (40, 40), sg.truncated_linear(6, weight=20))
+    sg.solve(mrf, method, iterations=2)
+    monkeypatch.setattr(context, "SLICE", 1)
+    monkeypatch.setattr(flows, "STEPS", 1)
+    now.tick = 1
+    whole = sg.solve(mrf, method, iterations=1, time_limit=1e9)
+    began = now.seconds
+    result = sg.solve(mrf, method, time_limit=whole.seconds / 2)
+    assert (result.stopped, result.iterations) == ("time_limit", 1)
+    assert now.seconds - began < whole.seconds / 2 + 10
+    assert result.energy == mrf.energy(result.labels) <= mrf.energy(mrf.cheapest_labels())
+
+
+def test_the_default_uses_its_time_unless_the_gap_closes_or_is_tolerated(now):
+    now.tick, mrf = 1e-3, spin_glass()
+    searching, content = sg.solve(mrf, time_limit=10), sg.solve(mrf, time_limit=10, tolerance=10)
+    assert (searching.stopped, content.stopped) == ("time_limit", "converged")
+    assert searching.energy < content.energy
+    assert sg.solve(naive.random_grid(0, (9, 9), sg.potts(3, 5)), time_limit=1e9).stopped == "optimal"
+
+
+def compiling(on_compile):
+    """A solver whose first step compiles a function, which calls `on_compile` meanwhile."""
+
+    def stub():
+        """Only its overload runs."""
+
+    @numba.extending.overload(stub)
+    def _():
+        on_compile()
+        return lambda: 1
+
+    def solver(mrf, labels, rng):
+        labels[0] = numba.njit(lambda: stub())()
+        yield labels
+        labels[1] = 1
+        yield labels
+
+    return solver
+
+
+def test_compiling_does_not_count_and_the_user_is_told(now, capsys):
+    def take_an_hour():
+        now.seconds += 3600
+
+    sg.solving._explain_the_wait.cache_clear()
+    result = sg.solve(sg.MRF([[1, 0], [1, 0]], [], []), compiling(take_an_hour), init=[0, 0], time_limit=1)
+    assert (result.stopped, result.energy, result.seconds) == ("converged", 0, 0)
+    assert capsys.readouterr().err.count("compiling") == 1
+
+
+@pytest.fixture
+def hearing_ctrl_c():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_while_compiling_returns_the_start(hearing_ctrl_c):
+    solver = compiling(lambda: signal.raise_signal(signal.SIGINT))
+    result = sg.solve(sg.MRF([[1, 0], [1, 0]], [], []), solver, init=[0, 0])
+    assert (result.stopped, result.labels.tolist()) == ("interrupted", [0, 0])
+
+
+def test_ctrl_c_is_reported_even_by_a_run_that_was_ending(hearing_ctrl_c):
+    def solver(mrf, labels, rng):
+        yield labels
+        signal.raise_signal(signal.SIGINT)
+
+    assert sg.solve(spin_glass(), solver).stopped == "interrupted"
+
+
+def test_times_do_not_come_from_the_coarse_cpu_clock(monkeypatch):
+    monkeypatch.setattr("time.thread_time", lambda: 0.0)
+    assert sg.solve(spin_glass(), "icm").seconds > 0
+
+
+def labels_on(threads, method="auto"):
+    mrf = naive.random_grid(0, (150, 12), sg.truncated_linear(5, weight=9, truncation=2))
+    return sg.solve(mrf, method, threads=threads, iterations=6).labels.tolist()
+
+
+@pytest.mark.parametrize("method", ["auto", "guided", "trws"])
+def test_labels_depend_neither_on_threads_nor_on_other_runs(method, monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_WORK", 1)
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(labels_on, [2, 3, 16], itertools.repeat(method))) == [labels_on(1, method)] * 3
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
+def test_a_child_can_use_threads_after_its_parent_did(monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_WORK", 1)
+    expected = labels_on(2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(labels_on, [2]).get(timeout=120) == expected
+
+
+def test_an_error_in_a_thread_reaches_the_caller():
+    with context.Context(threads=3).entered(), pytest.raises(ZeroDivisionError):
+        context.in_parallel(lambda number: 1 / number, [3, 2, 1, 0, 1])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_memory_follows_the_real_costs(method):
+    rng, n = np.random.default_rng(0), 4000
+    unary = [rng.random(1000), *rng.random((n, 2))]
+    edges, tables = (
+        [(0, 1), (0, 2), *itertools.pairwise(range(1, n + 1))],
+        [rng.random((1000, 2)), rng.random((2, 2))],
+    )
+    mrf = sg.MRF(unary, edges, tables, table_index=[0, 0, *[1] * (n - 1)])
+    sg.solve(mrf, method, iterations=1)
+    tracemalloc.start()
+    sg.solve(mrf, method, iterations=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 1000 * n / 8  # an eighth of the costs, padded to one label count
+
+
+def test_the_cache_key_follows_imports_through_folders(tmp_path, monkeypatch):
+    files = {
+        "kernels/top.py": "from sgga_core.kernels.deep.middle import (\n    f,\n)\n",
+        "kernels/deep/middle.py": "from sgga_core.kernels import leaf\n",
+        "kernels/leaf.py": "A = 1\n",
+        "kernels/other.py": "B = 1\n",
+    }
+    monkeypatch.setattr(jit, "_ROOT", tmp_path)
+
+    def key(**changes):
+        for name, text in files.items():
+            path = tmp_path / "sgga_core" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(changes.get(path.stem, text))
+        jit._digest.cache_clear()
+        return jit._digest(tmp_path / "sgga_core/kernels/top.py")
+
+    assert key() == key(other="B = 2\n") != key(leaf="A = 2\n")
+
+
+def test_it_imports_and_runs_where_no_cache_can_be_written():
+    program = (
+        "from numba.core import caching; caching.CacheImpl._locator_classes = []\n"
+        "import sgga_core as sg; print(sg.MRF([[2, 1]], [], []).energy([1]))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "1.0"

@@ -1,4 +1,4 @@
-"""Deadlines, Ctrl-C, threads and the kernel cache. Time is a fake clock's, so nothing here depends on speed."""
+"""Deadlines, Ctrl-C, threads and the kernel cache. A fake clock keeps speed out of it."""
 
 import itertools
 import multiprocessing

@@ -35,7 +35,7 @@ def forced_apart(weight):
 
 
 def reparametrised(mrf, size, seed):
-    """The same energy, with huge constants in each table's rows and columns and their negatives in the nodes."""
+    """The same energy, with huge constants in each table's rows and columns, which the nodes undo."""
     shifts = np.rint(size * np.random.default_rng(seed).normal(size=(mrf.n_edges, 2, mrf.max_labels)))
     unary, tables = mrf.unary.copy(), np.array([mrf.edge_table(edge) for edge in range(mrf.n_edges)])
     np.subtract.at(unary, mrf.edges, shifts)

@@ -6,13 +6,13 @@ import numpy as np
 
 from sgga_core.kernels.arcs import links_of
 from sgga_core.kernels.forms import Forms, add_edge_costs, least, min_convolve
-from sgga_core.kernels.gibbs import Rows, add_row
+from sgga_core.kernels.gibbs import FEW, Rows, add_row
 from sgga_core.kernels.graph import Adjacency, Terms, node_cost
-from sgga_core.kernels.jit import kernel, subroutine
+from sgga_core.kernels.jit import inline, kernel, subroutine
 from sgga_core.kernels.subgraph import is_kept
 
 Graph = tuple[Terms, Adjacency, Rows, Forms]
-Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, of shapes (n, max(L, FEW)), (L,) and (3L,)
+Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, with FEW more than each node's costs, L and 3L
 
 
 class Forest(NamedTuple):
@@ -71,6 +71,14 @@ def grow_forest(links: Adjacency, roots: np.ndarray, draws: np.ndarray, forest: 
     return count
 
 
+@inline
+def _room(terms: Terms, node: int, place: int) -> np.uint64:
+    """Where a node's belief begins: with one label count, by its place, which keeps a tree in the cache."""
+    if len(terms.costs) == len(terms.n_labels) * terms.max_labels:
+        return np.uint64(place * max(terms.max_labels, FEW))
+    return np.uint64(terms.first_cost[node] + FEW * node)
+
+
 @subroutine
 def _minimise_tree(
     graph: Graph, forest: Forest, tree: int, subgraph: tuple[int, int], labels: np.ndarray, work: Work
@@ -79,7 +87,7 @@ def _minimise_tree(
     start, end = forest.first[tree], forest.first[tree + 1]
     for at in range(start, end):
         node = forest.ascending[at]
-        costs, size = beliefs[forest.place[node] - start], terms.n_labels[node]
+        costs, size = beliefs[_room(terms, node, forest.place[node] - start) :], terms.n_labels[node]
         for label in range(size):
             costs[label] = node_cost(terms, node, label)
         for link in links_of(links, node):
@@ -89,14 +97,19 @@ def _minimise_tree(
     for at in range(end - 1, start, -1):  # from the leaves to the root
         node = forest.nodes[at]
         edge, above = np.int64(forest.edge[node]), forest.parent[node]
-        min_convolve(terms, forms, edge, np.int64(node), beliefs[at - start], message, scratch)
-        costs, size = beliefs[above - start], terms.n_labels[forest.nodes[above]]
+        min_convolve(
+            terms, forms, edge, np.int64(node), beliefs[_room(terms, node, at - start) :], message, scratch
+        )
+        costs, size = (
+            beliefs[_room(terms, forest.nodes[above], above - start) :],
+            terms.n_labels[forest.nodes[above]],
+        )
         floor = least(message, size)
         for label in range(size):
             costs[label] += message[label] - floor
     for at in range(start, end):
         node = forest.nodes[at]
-        costs, size = beliefs[at - start], terms.n_labels[node]
+        costs, size = beliefs[_room(terms, node, at - start) :], terms.n_labels[node]
         if at > start:
             add_edge_costs(terms, forest.edge[node], node, labels[forest.nodes[forest.parent[node]]], costs)
         lowest, best = least(costs, size), 0

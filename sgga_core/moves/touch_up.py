@@ -10,35 +10,36 @@ from sgga_core.layouts.messages import Messages
 from sgga_core.layouts.parts import nearest, part_of
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.sampler import sweep_work
-from sgga_core.moves.search import Search
+from sgga_core.moves.search import TOLERANCE, Search
 from sgga_core.moves.sharpening import ramp
 
 # So many windows of so many nodes are solved from nothing. More would tell a poor labeling more surely.
 WINDOWS, WINDOW = 4, 2000
 SMALLEST = 10 * WINDOWS * WINDOW  # nodes: a smaller model is as quickly solved anew
 CORE = 0.3  # the share of a window that lies far enough from its rim to be compared
-AGREEMENT = (
-    0.98  # of those nodes must keep their label: less would spare more runs, and trust worse labelings
-)
+MOST_DISAGREEMENT = 0.02  # of those nodes: more would spare more runs, and trust worse labelings
 MOST_CHANGES = 1e-3  # of the nodes may want another label, or the change was not small
 REACH = 16  # nodes are solved anew for each of those, and twice as many in each further round
 ITERATIONS = 20
 
 
 def is_nearly_solved(mrf: MRF, labels: Labels, rng: Generator) -> bool:
-    """Whether windows that are solved on their own, with no edge to the rest, agree with the labels."""
+    """Whether windows that are solved with no edge to the rest agree with the labels, and add nothing."""
     if mrf.n_nodes < SMALLEST:
         return False
-    agreements = []
+    changes = gain = size = 0.0
     for centre in rng.integers(mrf.n_nodes, size=WINDOWS):
-        nodes = nearest(mrf, np.array([centre]), WINDOW)
-        window = Search(part_of(mrf, np.sort(nodes), None), labels[np.sort(nodes)])
-        exhaust(ramp(window, Messages(window.mrf), ITERATIONS))
-        core = nodes[: int(CORE * len(nodes)) + 1]
-        agreements.append(window.labels[np.searchsorted(np.sort(nodes), core)] == labels[core])
-        if np.concatenate(agreements).mean() < 1 - WINDOWS / len(agreements) * (1 - AGREEMENT):
+        near = nearest(mrf, np.array([centre]), WINDOW)
+        nodes, core = np.sort(near), np.argsort(near) <= CORE * len(near)
+        alone, within = (Search(part_of(mrf, nodes, rest), labels[nodes]) for rest in (None, labels))
+        exhaust(ramp(alone, Messages(alone.mrf), ITERATIONS))
+        changes += (alone.labels != within.labels)[core].mean() / WINDOWS
+        if changes > MOST_DISAGREEMENT:
             return False
-    return True
+        energy = within.energy
+        within.merge(alone.labels)
+        gain, size = gain + min(energy - within.energy, within.size), size + within.size
+    return gain <= TOLERANCE * size
 
 
 def discontent(mrf: MRF, labels: Labels) -> np.ndarray | None:

@@ -26,6 +26,9 @@ ROUNDS = ((5, 16), (8, 28), (20, 30), (40, 40), (80, 60))
 # A round gains a fraction of the last one's gain, so one that gains under so many tolerances is the last.
 LAST_GAIN = 4
 MOST_ROUNDS = 100  # a user's tolerance is given up if it would take more rounds like the last
+HOPELESS = (
+    4  # a gap of so many times the bound's last rise, and OPEN, will not close: less would give up sooner
+)
 HOPELESS_RESTARTS = 3  # for each round, under a time limit, where the messages get nowhere
 # Messages crawl through nodes that have no data of their own, and cuts do not. So cuts go first if this share
 # of the nodes has none, unless there are so many labels that a cut for each costs more than the crawl.
@@ -119,20 +122,27 @@ class _Policy:
             if "guidance" not in search.without and not (self.wants_gap and self.is_closed()):
                 yield from sharpen(search, self.messages, doubtful, n_sharp)
             yield from others.mend()
-            # A bound that converges like 1 / t rises as much again as it did while t doubled.
-            gain = energy - search.energy
-            is_open = search.gap - rise > OPEN * search.size
-            is_hopeless = is_open and (search.gap > 2 * rise or gain == 0)
             if current().timed:
-                if is_hopeless or search.gap > 2 * rise:
-                    yield from others.restart(times=HOPELESS_RESTARTS if is_hopeless else 1)
-            elif is_hopeless or self.has_stalled(gain, rise, is_open):
+                if search.gap > HOPELESS * rise:
+                    yield from others.restart(times=HOPELESS_RESTARTS if self.is_hopeless(rise) else 1)
+            elif self.is_hopeless(rise):
+                yield from others.until_idle()
+                if self.is_hopeless(rise):  # else the labeling was at fault, and not the bound
+                    return
+            elif self.has_stalled(energy - search.energy, rise):
+                is_open = search.gap - rise > OPEN * search.size
                 if (is_open or self.wants_gap or search.work < self.patience) and not self.is_closed():
                     yield from self.try_others(None if is_open else doubtful)
                 return
 
-    def has_stalled(self, gain: float, rise: float, is_open: bool) -> bool:
-        """Whether another round would gain the user nothing."""
+    def is_hopeless(self, rise: float) -> bool:
+        return self.search.gap > HOPELESS * max(rise, OPEN * self.search.size)
+
+    def has_stalled(self, gain: float, rise: float) -> bool:
+        """Whether another round would gain the user nothing.
+
+        A bound that converges like 1 / t will rise as much again as it did while t doubled.
+        """
         search = self.search
         if self.wants_gap:
             return max(gain, rise) <= search.gap / MOST_ROUNDS
@@ -141,7 +151,7 @@ class _Policy:
             return max(gain, rise) <= least_gain
         if search.gap <= OPEN * search.size:
             return search.gap <= rise or gain <= least_gain
-        return is_open and gain <= least_gain
+        return search.gap - rise > OPEN * search.size and gain <= least_gain
 
     def try_others(self, doubtful: np.ndarray | None) -> Steps:
         if doubtful is None or not doubtful.any():

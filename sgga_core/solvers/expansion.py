@@ -4,7 +4,7 @@ import numpy as np
 
 from sgga_core.driver.step import Steps
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.moves.fusion import Fusion
+from sgga_core.moves.fusion import NO_FLOWS, Fusion
 
 MAX_SAVED_FLOWS = 2**27  # 512 MB
 
@@ -18,13 +18,14 @@ def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     """Offer each label in turn to all nodes at once, until none helps. An iteration offers every label."""
     fusion, n_labels = Fusion(mrf), mrf.max_labels
     # A label's next move differs little from its last, so it starts from that one's flow.
-    saved = mrf.n_edges if n_labels * mrf.n_edges <= MAX_SAVED_FLOWS else 0
-    flows = np.zeros((n_labels, saved), np.float32)
+    shared = int(mrf.n_labels.min())
+    flows = np.zeros((shared, mrf.n_edges if shared * mrf.n_edges <= MAX_SAVED_FLOWS else 0), np.float32)
     untried = n_labels  # since the labeling last changed
     while untried:
         for alpha in coarse_to_fine(n_labels).tolist():
             proposal = np.where(alpha < mrf.n_labels, np.int32(alpha), labels)
-            untried = n_labels - 1 if fusion.fuse(labels, proposal, flows[alpha]) else untried - 1
+            gain = fusion.fuse(labels, proposal, flows[alpha] if alpha < shared else NO_FLOWS)
+            untried = n_labels - 1 if gain else untried - 1
             if not untried:
                 break
         yield labels

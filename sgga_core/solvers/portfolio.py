@@ -23,11 +23,11 @@ from sgga_core.solvers.sgga import sgga
 # Of the shortest restart's annealing, and of the longest. They come as 1, 2, 1, 4, 1, 2, 1, 8, ..., so that
 # each length gets the same work.
 SWEEPS, MOST_SWEEPS = 100, 3200
-SCALAR_SGGA = 2**17  # the most work in a sweep for which SGGA is worth a try off the vector path
+SCALAR_SGGA = 2**19  # the most work in a sweep for which SGGA is worth a try off the vector path
 SGGA_SWEEPS = 64  # of the sampler: about the work of one run of SGGA
 # Restarts are luck. So they end after a run of idle ones that is about this much work, or this many. To
 # count, a gain must grow with the work spent on them.
-LEAST_RESTARTS, MOST_IDLE = 2**26, 16
+LEAST_RESTARTS, MOST_IDLE = 2**27, 16
 WORTH = 1e-4  # of the energy's size or the gap, for each LEAST_RESTARTS of work
 # Sweeps' worth of work for the search for a labeling that breaks no constraint: the first, but no more than
 # this many operations, unless that is less than the second. More would give up later on a model that has
@@ -92,29 +92,51 @@ class Portfolio:
             )
             yield from search.follow(itertools.islice(itertools.chain(*attempts), 1))
 
-    def restart(self, times: int = 1) -> Steps:
+    def restart(self, times: int) -> Steps:
+        for _ in range(times):
+            yield from self._graduate()
+            yield from self._anneal()
+
+    def until_idle(self) -> Steps:
+        """Restart until the gains are not worth their work."""
+        search, began, idle = self.search, self.search.work, 0
+        yield from self._graduate()
+        energy = search.energy
+        while True:
+            yield from self._anneal()
+            worth = WORTH * max(search.size, search.gap) * (search.work - began) / LEAST_RESTARTS
+            energy, idle = search.energy, 0 if energy - search.energy > worth else idle + 1
+            if idle and idle + 1 > min(MOST_IDLE, LEAST_RESTARTS / (SWEEPS * self.sweep_work)):
+                return
+            yield from self._graduate()
+
+    def _graduate(self) -> Steps:
+        mrf, search = self.mrf, self.search
+        if "restarts" not in search.without and (self.sweep_work <= SCALAR_SGGA or not why_no_bands(mrf)):
+            note("sgga")
+            yield from self._take(sgga(mrf, self.start.copy(), self.rng))
+            search.spend(self.sweep_work, SGGA_SWEEPS)
+
+    def _anneal(self) -> Steps:
+        """From the best labeling; and then the moves that can shift what single nodes cannot."""
         mrf, search, rng = self.mrf, self.search, self.rng
-        for _ in range(times * ("restarts" not in search.without)):
+        if "restarts" not in search.without:
+            note("annealing")
             self.n_restarts += 1
             sweeps = min(SWEEPS * (self.n_restarts & -self.n_restarts), MOST_SWEEPS)
-            if self.sweep_work <= SCALAR_SGGA or not why_no_bands(mrf):
-                note("sgga")
-                yield from self._take(sgga(mrf, self.start.copy(), rng))
-                search.spend(self.sweep_work, SGGA_SWEEPS)
-            note("annealing")
             yield from self._take(icm(mrf, reheated(mrf, search.labels, sweeps, rng), rng))
             search.spend(self.sweep_work, sweeps)
             if (
                 self.hard == np.inf
-                and FEW_COSTS * (top := paid(mrf, search.labels)[1].max(initial=0)) > search.gap
+                and FEW_COSTS * (top := paid(mrf, search.labels)[1].max(initial=0)) > search.gap > 0
             ):
                 self.hard = top / 2
-            if 0 < self.hard < np.inf:
+            if self.hard < np.inf:
                 note("breakout")
                 for found in breakout(mrf, search.labels, self.hard, sweeps * self.sweep_work, rng):
                     search.merge(found)
-                yield search.step()
                 search.spend(self.sweep_work, sweeps)
+                yield search.step()
         yield from self.expand()
 
     def _take(self, steps: Steps) -> Steps:
@@ -124,12 +146,3 @@ class Portfolio:
         if not {"merging", "cuts"} & set(search.without):
             Fusion(self.mrf).fuse(search.labels, rival)
         yield search.step()
-
-    def until_idle(self) -> Steps:
-        """Restart until the gains are not worth their work."""
-        search, began, idle = self.search, self.search.work, 0
-        while idle < min(MOST_IDLE, LEAST_RESTARTS / (SWEEPS * self.sweep_work + 1)):
-            energy = search.energy
-            yield from self.restart()
-            worth = WORTH * max(search.size, search.gap) * (search.work - began) / LEAST_RESTARTS
-            idle = 0 if energy - search.energy > worth else idle + 1

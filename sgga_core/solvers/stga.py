@@ -47,7 +47,7 @@ def stga(
     """
     sweeps, width = checks.count(sweeps, "sweeps"), mrf.max_labels
     graph = (mrf.terms, mrf.adjacency, table_rows(mrf), recognise_forms(mrf.terms))
-    work = (np.zeros((mrf.n_nodes, max(width, FEW))), np.empty(width), np.empty(3 * width))
+    work = (np.zeros(len(mrf.costs) + FEW * mrf.n_nodes), np.empty(width), np.empty(3 * width))
 
     best = Best(mrf, labels)
 

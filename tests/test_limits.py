@@ -190,3 +190,11 @@ def test_it_imports_and_runs_where_no_cache_can_be_written():
         "import sgga_core as sg; print(sg.MRF([[2, 1]], [], []).energy([1]))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "1.0"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_slices_change_no_label(method, monkeypatch):
+    mrf = naive.random_grid(0, (12, 9), sg.truncated_linear(4, weight=20))
+    whole = sg.solve(mrf, method, iterations=4).labels
+    monkeypatch.setattr(context, "SLICE", 2000)
+    assert np.array_equal(sg.solve(mrf, method, iterations=4).labels, whole)

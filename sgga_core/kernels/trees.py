@@ -80,12 +80,16 @@ def _room(terms: Terms, node: int, place: int) -> np.uint64:
 
 
 @subroutine
-def _minimise_tree(
-    graph: Graph, forest: Forest, tree: int, subgraph: tuple[int, int], labels: np.ndarray, work: Work
+def _condition(
+    graph: Graph,
+    forest: Forest,
+    tree: int,
+    subgraph: tuple[int, int],
+    labels: np.ndarray,
+    beliefs: np.ndarray,
 ) -> None:
-    (terms, links, rows, forms), (key, threshold), (beliefs, message, scratch) = graph, subgraph, work
-    start, end = forest.first[tree], forest.first[tree + 1]
-    for at in range(start, end):
+    (terms, links, rows, _), (key, threshold), start = graph, subgraph, forest.first[tree]
+    for at in range(start, forest.first[tree + 1]):
         node = forest.ascending[at]
         costs, size = beliefs[_room(terms, node, forest.place[node] - start) :], terms.n_labels[node]
         for label in range(size):
@@ -94,20 +98,27 @@ def _minimise_tree(
             other = np.uint32(links.neighbour[link])
             kept = (forest.tree[other] != tree) & is_kept(links.edge[link], key, threshold)
             add_row(rows, link, labels[other], costs, size, kept)
-    for at in range(end - 1, start, -1):  # from the leaves to the root
+
+
+@subroutine
+def _send_up(graph: Graph, forest: Forest, start: int, places: tuple[int, int], work: Work) -> None:
+    """From the nodes at these places of the tree that begins at `start`, the last first, to their parents."""
+    (terms, _, _, forms), (beliefs, message, scratch) = graph, work
+    for at in range(places[1] - 1, places[0] - 1, -1):
         node = forest.nodes[at]
         edge, above = np.int64(forest.edge[node]), forest.parent[node]
-        min_convolve(
-            terms, forms, edge, np.int64(node), beliefs[_room(terms, node, at - start) :], message, scratch
-        )
-        costs, size = (
-            beliefs[_room(terms, forest.nodes[above], above - start) :],
-            terms.n_labels[forest.nodes[above]],
-        )
+        own, parent = beliefs[_room(terms, node, at - start) :], forest.nodes[above]
+        min_convolve(terms, forms, edge, np.int64(node), own, message, scratch)
+        costs, size = beliefs[_room(terms, parent, above - start) :], terms.n_labels[parent]
         floor = least(message, size)
         for label in range(size):
             costs[label] += message[label] - floor
-    for at in range(start, end):
+
+
+@subroutine
+def _choose(terms: Terms, forest: Forest, tree: int, labels: np.ndarray, beliefs: np.ndarray) -> None:
+    start = forest.first[tree]
+    for at in range(start, forest.first[tree + 1]):
         node = forest.nodes[at]
         costs, size = beliefs[_room(terms, node, at - start) :], terms.n_labels[node]
         if at > start:
@@ -122,8 +133,23 @@ def _minimise_tree(
 
 @kernel
 def sweep_trees(
-    graph: Graph, forest: Forest, subgraph: tuple[int, int], labels: np.ndarray, work: Work
+    graph: Graph,
+    forest: Forest,
+    subgraph: tuple[int, int],
+    labels: np.ndarray,
+    work: Work,
+    begin: int,
+    end: int,
 ) -> None:
-    """Minimise the trees one after another, each given the others' labels across the kept edges."""
-    for tree in range(len(forest.first) - 1):
-        _minimise_tree(graph, forest, tree, subgraph, labels, work)
+    """Minimise the trees one after another, each given the others' labels across the kept edges.
+
+    A sweep has a step for each node, and this call takes those from `begin` to `end`, even within a tree.
+    """
+    for tree in range(forest.tree[forest.nodes[begin]], forest.tree[forest.nodes[end - 1]] + 1):
+        start, stop = forest.first[tree], forest.first[tree + 1]
+        if start >= begin:
+            _condition(graph, forest, tree, subgraph, labels, work[0])
+        places = max(start + 1, start + stop - end), min(stop, start + stop - begin)
+        _send_up(graph, forest, start, places, work)
+        if stop <= end:
+            _choose(graph[0], forest, tree, labels, work[0])

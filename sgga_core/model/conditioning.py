@@ -67,9 +67,10 @@ def _untangled(mrf: MRF) -> MRF:
         floors = (mrf.weights * (offsets.floor * tables)[mrf.table_index]).sum()
         return mrf.with_costs(costs, mrf.weights, values).replaced(constant=mrf.constant + floors)
 
-    if not (uneven := offsets.spread > 0).any():
+    at_a_node = offsets.spread.max(initial=0) * _heaviest(mrf) * max(1, 2 * mrf.n_edges / mrf.n_nodes)
+    if at_a_node <= typical_cost(mrf) / 2:  # too little to cancel anything
         return mrf
-    all_moved = having_moved(uneven)
+    all_moved = having_moved(offsets.spread > 0)
     before, after = typical_spreads(mrf), typical_spreads(all_moved)
     if (np.nan_to_num(before, posinf=0) > CANCELLING * np.array(after)).any():
         return all_moved

@@ -11,7 +11,7 @@ HOT = 0.75  # of the range of costs on a typical node's strongest edge: about wh
 COLD = 0.1  # of the smallest step in cost on any of its edges
 MAX_COOLING = 1000  # hot / cold
 REHEAT = (0.2, 0.6)  # of what a typical node pays to leave its label: hotter forgets more of the labeling
-PROBES = 256  # nodes that tell that
+PROBES = 256  # nodes that tell what is typical
 PENALTY = 100  # a cost so many times the next lower one of its term is meant never to be paid
 
 
@@ -82,8 +82,10 @@ def temperature_ranges(mrf: MRF) -> list[tuple[float, float]]:
     for ends in mrf.edges[used].T:
         np.minimum.at(finest, ends, on_edges[0, used])
         np.maximum.at(widest, ends, on_edges[1, used])
+    some = np.arange(0, mrf.n_nodes, 1 + mrf.n_nodes // PROBES)
+    costs = np.concatenate([mrf.costs[mrf.first_cost[node] : mrf.first_cost[node + 1]] for node in some])
     ranges: list[tuple[float, float]] = []
-    for step, span in ((finest, widest), _levels(mrf.costs, mrf.n_labels)):
+    for step, span in ((finest, widest), _levels(costs, mrf.n_labels[some])):
         if span.any():
             hot = HOT * float(np.median(span[span > 0]))
             if not ranges or hot < ranges[0][1]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core import checks
-from sgga_core.driver.context import checkpoint
+from sgga_core.driver.context import checkpoint, slices
 from sgga_core.driver.step import Best, Steps, score
 from sgga_core.kernels.forms import recognise_forms
 from sgga_core.kernels.gibbs import FEW
@@ -17,7 +17,7 @@ from sgga_core.kernels.subgraph import draw
 from sgga_core.kernels.trees import Forest, grow_forest, sweep_trees
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.graduation import kept_shares
-from sgga_core.moves.sampler import table_rows
+from sgga_core.moves.sampler import sweep_work, table_rows
 
 STALLED = 0.02  # the descent ends with an iteration that brings no more than this share of its gain
 
@@ -49,12 +49,15 @@ def stga(
     graph = (mrf.terms, mrf.adjacency, table_rows(mrf), recognise_forms(mrf.terms))
     work = (np.zeros(len(mrf.costs) + FEW * mrf.n_nodes), np.empty(width), np.empty(3 * width))
 
-    best = Best(mrf, labels)
+    best, rows = Best(mrf, labels), 0 if graph[3].power.all() else len(mrf.costs) / mrf.n_nodes
+    node_work = 4 * (sweep_work(mrf) + len(mrf.costs) * rows) / mrf.n_nodes
 
     def iteration(kept: float) -> Labels:
         for _ in range(sweeps):
             checkpoint()
-            sweep_trees(graph, random_forest(mrf, rng, as_written), draw(kept, rng), labels, work)
+            forest, subgraph = random_forest(mrf, rng, as_written), draw(kept, rng)
+            for part in slices(0, int(forest.first[-1]), node_work):
+                sweep_trees(graph, forest, subgraph, labels, work, *part)
         return labels
 
     yield from best.watch(map(iteration, kept_shares(rho)))

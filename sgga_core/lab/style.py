@@ -18,7 +18,7 @@ class Look(NamedTuple):
 
 # No palette keeps this many apart for every reader, so methods of like colour differ in their line.
 LOOKS = {
-    "auto": Look("Auto", "#444444", "-."),
+    "auto": Look("Auto", "#AA4499", "-."),
     "sgga": Look("SGGA", "#D55E00", "-"),
     "block_icm": Look("Block ICM", "#777777", "--"),
     "guided": Look("Guided SGGA", "#000000", "-"),

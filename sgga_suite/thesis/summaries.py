@@ -36,8 +36,10 @@ def standing(runs: pd.DataFrame, column: str = "energy") -> str:
         found = percent_above(runs, method, "sgga", column)
         if found.sign < 0:
             groups["below SGGA"].append(f"{called(method)} ({found.text()})")
+        elif not found.sign and found.error:
+            groups["too close to SGGA to tell"].append(f"{called(method)} ({found.text()})")
         elif not found.sign:
-            groups["too close to SGGA to tell" if found.error else "tied with SGGA"].append(called(method))
+            groups["tied with SGGA"].append(called(method))
     parts = [
         f"{listed(names)} {'are' if names[1:] else 'is'} {where}" for where, names in groups.items() if names
     ]

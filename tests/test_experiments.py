@@ -55,7 +55,8 @@ def test_the_prose_follows_the_intervals():
         [("a", m, e) for m in energies for e in energies[m]], columns=["instance", "method", "energy"]
     )
     assert summaries.standing(runs) == (
-        "TRW-S (-20.0%) is below SGGA; BP is tied with SGGA; STGA (-1.0 ± 114.4%) is too close to SGGA to tell"
+        "TRW-S (-20.0%) is below SGGA; BP is tied with SGGA; "
+        "STGA (-1.0 ± 114.4%) is too close to SGGA to tell"
     )
     assert summaries.relative(runs, "icm", "sgga") == "is 10.0% above"
     assert summaries.relative(runs, "stga", "sgga").startswith("cannot be told")

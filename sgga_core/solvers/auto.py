@@ -14,7 +14,7 @@ from sgga_core.driver.step import Steps, exhaust, score
 from sgga_core.layouts.messages import Messages
 from sgga_core.layouts.parts import in_local_order, is_forest
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.scale import OPTIMAL, least_energy, share_of_ties
+from sgga_core.model.scale import OPTIMAL, WIDE, least_energy, share_of_ties, typical_cost, widest_edge
 from sgga_core.moves.cuts import as_binary
 from sgga_core.moves.search import Search
 from sgga_core.moves.sharpening import in_doubt, sharpen
@@ -25,7 +25,6 @@ from sgga_core.solvers.portfolio import Portfolio
 ROUNDS = ((5, 16), (8, 28), (20, 30), (40, 40), (80, 60))
 # A round gains a fraction of the last one's gain, so one that gains under so many tolerances is the last.
 LAST_GAIN = 4
-MOST_ROUNDS = 100  # a user's tolerance is given up if it would take more rounds like the last
 HOPELESS = (
     4  # a gap of so many times the bound's last rise, and OPEN, will not close: less would give up sooner
 )
@@ -94,6 +93,8 @@ class _Policy:
     def few_changes(self) -> np.ndarray | None:
         """Where to mend a start that solved a model much like this one; None for any other start."""
         mrf, labels = self.search.mrf, self.search.labels
+        if widest_edge(mrf) > WIDE * typical_cost(mrf):  # a constraint can carry a change any distance
+            return None
         if np.array_equal(labels, mrf.cheapest_labels().ravel()) or not is_nearly_solved(
             mrf, labels, self.others.rng
         ):
@@ -145,7 +146,8 @@ class _Policy:
         """
         search = self.search
         if self.wants_gap:
-            return max(gain, rise) <= search.gap / MOST_ROUNDS
+            wanted = self.tolerance * search.size
+            return search.gap - HOPELESS * rise > wanted and gain <= search.gap / HOPELESS
         least_gain = LAST_GAIN * self.tolerance * search.size
         if search.work < self.patience:
             return max(gain, rise) <= least_gain

@@ -32,12 +32,16 @@ def sgga(
     priority: a number for each of `mrf.edges`. Higher ones tend to be kept sooner.
     bands, order: see `Scanlines`.
     """
-    shares, best = kept_shares(rho, schedule), Best(mrf, labels)  # eq. 3.2
-    lines = Scanlines(mrf, rng, bands, order, priority)
-    for kept in shares:
-        for direction in lines.directions:
-            lines.sweep(labels, direction, kept, rng)
-        yield labels
-        best.offer(labels)
-    labels[:] = best.labels
-    yield from descend(lines, labels, rng)
+    shares = kept_shares(rho, schedule)  # eq. 3.2; an endless one is refused here, before the first step
+
+    def iterations() -> Steps:
+        lines, best = Scanlines(mrf, rng, bands, order, priority), Best(mrf, labels)
+        for kept in shares:
+            for direction in lines.directions:
+                lines.sweep(labels, direction, kept, rng)
+            yield labels
+            best.offer(labels)
+        labels[:] = best.labels
+        yield from descend(lines, labels, rng)
+
+    return iterations()

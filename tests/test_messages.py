@@ -57,7 +57,7 @@ def check_against_plain_code(mrf, dtype=np.float32, boost=1):
     expected_bounds, expected_labels = plain_trws(mrf, 2, order, boost)
     assert mrf.energy(labels) == pytest.approx(mrf.energy(expected_labels))
     if boost == 1 and not messages.is_forest:
-        allowance = 2 * np.finfo(dtype).eps / messages.scale  # for rounding beside the widest edge
+        allowance = 2 * float(np.finfo(dtype).eps) / messages.scale  # for rounding beside the widest edge
         assert bounds == pytest.approx(
             expected_bounds[::2], rel=1e-5 if dtype == np.float32 else 1e-11, abs=1e-4 + allowance
         )

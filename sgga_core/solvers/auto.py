@@ -35,6 +35,8 @@ NO_DATA, CUT_LABELS = 0.1, 16
 # A reading that is lower than the best labeling, and differs from it at this share of the nodes, just
 # replaces it. Merging the two would gain a little, and take as long as several iterations.
 UNLIKE = 0.03
+# Up to this much work an iteration, all nodes are sharpened: that ends lower, and a part would save no time.
+WHOLE = 2**19
 # Other methods are tried if this share of the energy's size is more than the bound promises to close.
 OPEN = 0.01
 # The tolerance grows to its full size over so much work, since a little more of it costs the user nothing.
@@ -121,7 +123,8 @@ class _Policy:
             # Sharpening is cheap where little is in doubt, and so is left out only for a gap that was asked
             # for.
             if "guidance" not in search.without and not (self.wants_gap and self.is_closed()):
-                yield from sharpen(search, self.messages, doubtful, n_sharp)
+                is_worth_a_part = self.messages.work > WHOLE
+                yield from sharpen(search, self.messages, doubtful if is_worth_a_part else None, n_sharp)
             yield from others.mend()
             if current().timed:
                 if search.gap > HOPELESS * rise:

@@ -1,5 +1,5 @@
 # From the top of a clone: conda env create -f environment.yml && conda activate sgga
-# pyproject.toml is the source of this list: the core, the `notebooks` extra, and what the tests need.
+# pyproject.toml is the source of this list: the core, the `notebooks` extra, and pytest.
 name: sgga
 channels:
   - conda-forge

@@ -4,7 +4,7 @@ set -euo pipefail
 
 usage() {
     cat <<'END'
-./run_all.sh [NAMES] [--quick] [--out DIR] [--workers N] [--scheduler ADDRESS]
+./run_all.sh [NAMES] [--quick] [--out DIR] [--workers N] [--fresh] [--scheduler ADDRESS]
                                   run the notebooks; write every figure, table and verdict
 ./run_all.sh --lab                open the notebooks in JupyterLab
 ./run_all.sh --book [--quick]     build the notebooks, report and manual into a site

@@ -26,8 +26,6 @@ _SETTINGS = {
     "nb_execution_mode": "off",
     "nb_render_markdown_format": "myst",  # the default knows no tables
     "nb_merge_streams": True,
-    "nb_code_prompt_show": "Show the solution",
-    "nb_code_prompt_hide": "Hide the solution",
     "myst_enable_extensions": ["dollarmath", "amsmath"],
     "myst_dmath_double_inline": True,
     "myst_heading_anchors": 4,

@@ -173,25 +173,15 @@ def convert(source: Path, target: Path, flat: bool, **options: Any) -> None:
 
 def _as_json(result: Result, found: inference.Marginals | None) -> str:
     """JSON has no infinity, so that becomes null."""
-    names: tuple[str, ...] = (
-        "energy",
-        "lower_bound",
-        "gap",
-        "feasible",
-        "method",
-        "stopped",
-        "iterations",
-        "seconds",
-    )
-    fields = {name: getattr(result, name) for name in (*names, "path")}
+
+    def fields(source: object, names: str) -> dict[str, Any]:
+        values = {name: getattr(source, name) for name in names.split()}
+        return {name: None if value in (math.inf, -math.inf) else value for name, value in values.items()}
+
+    report = fields(result, "energy lower_bound gap feasible method stopped iterations seconds path")
     if found:
-        names = ("log_z", "log_z_is", "probabilities_are", "converged")
-        fields["marginals"] = {name: getattr(found, name) for name in ("method", *names)}
-        if not math.isfinite(found.log_z):
-            fields["marginals"]["log_z"] = None
-    return json.dumps(
-        {name: None if value in (math.inf, -math.inf) else value for name, value in fields.items()}
-    )
+        report["marginals"] = fields(found, "method log_z log_z_is probabilities_are converged")
+    return json.dumps(report)
 
 
 def _as_text(result: Result, found: inference.Marginals | None) -> str:

@@ -11,14 +11,15 @@ from sgga_core.formats.atomic import replacing
 from sgga_suite import solutions, suite
 
 _LINK = re.compile(r"(!?\[([^\[\]]*)\])\(([\w./-]+\.\w+)(#[^)\s]*)?\)")  # to a file, not to an address
+_SOLUTION = re.compile(rb'"(solution|hide-cell)"')  # the second is the tag in copies from 0.1.0
 
 
 def copy_to(folder: Path, with_solutions: bool = True) -> tuple[list[Path], list[Path]]:
     """Copy the files that are not there yet. Returns those, and the ones kept although they differ."""
     contents = {folder / name: content for name, content in everything(with_solutions).items()}
     kept = [path for path, content in contents.items() if path.exists() and path.read_bytes() != content]
-    for path in () if with_solutions else kept:
-        if path.suffix == ".ipynb" and re.search(rb'"(solution|hide-cell)"', path.read_bytes()):
+    for path in kept:
+        if not with_solutions and path.suffix == ".ipynb" and _SOLUTION.search(path.read_bytes()):
             raise FileExistsError(f"{path} holds solutions: choose a new folder for the students' copies")
     copied = [path for path in contents if not path.exists()]
     for path in copied:

@@ -7,13 +7,14 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import hsv_to_rgb, to_rgb
+from matplotlib.colors import Colormap, hsv_to_rgb, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from sgga_core.lab.style import METHOD_COLOURS, METHOD_LINES, METHOD_NAMES, PALETTE
+from sgga_core.lab import plots
+from sgga_core.lab.style import LOOKS, PALETTE
 
 BLUE, RED, ORANGE, YELLOW = (PALETTE[k] for k in (0, 1, 4, 7))
 GREY = "#999999"
@@ -28,23 +29,8 @@ def _panels(columns: int, height: float, rows: int = 1, width: float = WIDTH) ->
     return figure, list(axes.flat)
 
 
-def _picture_panels(titles: Sequence[str], shape: Sequence[int], columns: int) -> tuple[Figure, list[Axes]]:
-    rows, width = -(-len(titles) // columns), min(WIDTH, 3.6 * columns)
-    title_height = 0.35 + 0.17 * max(title.count("\n") for title in titles)
-    figure, axes = _panels(
-        columns, rows * (width / columns * shape[0] / shape[1] + title_height), rows, width
-    )
-    for ax in axes[len(titles) :]:
-        ax.set_visible(False)
-    for ax, title in zip(axes, titles, strict=False):
-        ax.set(title=title, xticks=[], yticks=[])
-        ax.spines[:].set(visible=True, color=GREY)
-    return figure, axes
-
-
-def _show(ax: Axes, image: np.ndarray, cmap: str, top: float) -> None:
-    colours = plt.get_cmap(cmap).with_extremes(bad=ORANGE if cmap == "gray" else "white")
-    ax.imshow(image.astype(float), cmap=colours, vmin=0, vmax=top)
+def _colours(cmap: str) -> Colormap:
+    return plt.get_cmap(cmap).with_extremes(bad=ORANGE if cmap == "gray" else "white")
 
 
 def pictures(
@@ -54,10 +40,11 @@ def pictures(
 
     NaN is orange among greys, and otherwise white.
     """
-    shape = next(iter(images.values())).shape
-    figure, axes = _picture_panels(list(images), shape, columns or len(images))
-    for ax, image in zip(axes, images.values(), strict=False):
-        _show(ax, image, cmap, top)
+    columns = columns or len(images)
+    floats = {title: image.astype(float) for title, image in images.items()}
+    width = min(plots.WIDTH, 3 * columns)
+    figure = plots.pictures(floats, columns, width=width, cmap=_colours(cmap), vmin=0, vmax=top)
+    plt.close(figure)
     return figure
 
 
@@ -76,9 +63,8 @@ def flow_colours(flow: np.ndarray, fastest: float) -> np.ndarray:
 
 def skeletons(poses: Mapping[str, tuple[np.ndarray, np.ndarray]], edges: Sequence[Pair]) -> Figure:
     """Titled (picture, row and column of each part), with the parts numbered and joined."""
-    figure, axes = _picture_panels(list(poses), next(iter(poses.values()))[0].shape, len(poses))
-    for ax, (image, places) in zip(axes, poses.values(), strict=True):
-        _show(ax, image, "gray", 1)
+    figure = pictures({title: image for title, (image, _) in poses.items()})
+    for ax, (_, places) in zip(figure.axes, poses.values(), strict=True):
         for edge in edges:
             ax.plot(places[list(edge), 1], places[list(edge), 0], color=YELLOW, linewidth=2)
         for part, (row, column) in enumerate(places):
@@ -90,8 +76,8 @@ def _draw_curves(ax: Axes, series: Mapping[str, Any], levels: Mapping[str, float
     for name, values in series.items():
         x, y = values if isinstance(values, tuple) else (np.arange(len(values)), values)
         style: dict[str, Any] = {"label": name, "marker": "o" if len(x) <= 25 else ""}
-        if name in METHOD_NAMES:
-            style |= {"label": METHOD_NAMES[name], "color": METHOD_COLOURS[name], "ls": METHOD_LINES[name]}
+        if look := LOOKS.get(name):
+            style |= {"label": look.name, "color": look.colour, "ls": look.line}
         ax.plot(x, y, **style)
     for (name, level), line in zip((levels or {}).items(), ("--", ":", "-."), strict=False):
         ax.axhline(level, color="black", linewidth=1, linestyle=line, label=name)
@@ -118,7 +104,7 @@ def picture_and_curves(
 ) -> Figure:
     """One moment of a run: its picture, and its place on the curves."""
     figure, (left, right) = _panels(2, 3.1)
-    _show(left, image, cmap, top)
+    left.imshow(image.astype(float), cmap=_colours(cmap), vmin=0, vmax=top)
     left.set(title=title, xticks=[], yticks=[])
     left.spines[:].set(visible=True, color=GREY)
     _draw_curves(right, series, None)
@@ -213,9 +199,8 @@ def directed(places: Mapping[str, Point], parents: Mapping[str, Sequence[str]]) 
 
 def circles(image: np.ndarray, found: Mapping[str, np.ndarray]) -> Figure:
     """The picture once for each titled set of circles, given as rows of (row, column, radius)."""
-    figure, axes = _picture_panels(list(found), image.shape, len(found))
-    for ax, rows in zip(axes, found.values(), strict=True):
-        _show(ax, image, "gray", 1)
+    figure = pictures(dict.fromkeys(found, image))
+    for ax, rows in zip(figure.axes, found.values(), strict=True):
         for row, column, radius in rows:
             ax.add_patch(Circle((column, row), radius, fill=False, color=ORANGE, linewidth=1))
     return figure
@@ -269,11 +254,12 @@ def network(capacity: np.ndarray, places: Mapping[str, Point], source_side: np.n
 def subgraphs(kept: Mapping[str, np.ndarray]) -> Figure:
     """Grids of whole rows, joined where an (H - 1, W) mask keeps the vertical edge."""
     height, width = next(iter(kept.values())).shape + np.array([1, 0])
-    figure, axes = _picture_panels(list(kept), (height, width), len(kept))
-    for ax, mask in zip(axes, kept.values(), strict=True):
+    figure, axes = _panels(len(kept), WIDTH / len(kept) * height / width + plots.TITLE)
+    for ax, (title, mask) in zip(axes, kept.items(), strict=True):
         rows, columns = np.nonzero(mask)
         ax.hlines(range(height), 0, width - 1, color=BLUE)
         ax.vlines(columns, rows, rows + 1, color=RED)
         ax.plot(*np.indices((width, height)).reshape(2, -1), "o", color="black")
+        ax.set_title(title)
         ax.set_axis_off()
     return figure

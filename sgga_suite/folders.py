@@ -10,6 +10,8 @@ from typing import Any
 from sgga_core.lab import ledger
 from sgga_suite import suite
 
+_OUR_TITLE = re.compile(rb"<title>(.* - )?SGGA( \(quick run.*)?</title>")
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -76,23 +78,14 @@ def _is_result(folder: Path, name: str) -> bool:
 
 def _is_page(folder: Path, name: str) -> bool:
     page = folder / (name if name.endswith(".html") else "notebooks/00_index.html")
-
-    return page.is_file() and bool(
-        re.search(rb"<title>(.* - )?SGGA( \(quick run.*)?</title>", page.read_bytes())
-    )
+    return page.is_file() and bool(_OUR_TITLE.search(page.read_bytes()))
 
 
 _FIGURES_AND_TABLES = ("fig_[0-9]_*", "table_[0-9]_*", "extra_*", "guided_*")
 RESULTS = Layout(
     (
-        *(
-            "README.md",
-            "batch.csv",
-            "runs.csv",
-            "records/*.*.json",
-            "records/*.*.csv",
-            "executed/00_index.ipynb",
-        ),
+        *("README.md", "batch.csv", "runs.csv"),
+        *("records/*.*.json", "records/*.*.csv", "executed/00_index.ipynb"),
         *(f"executed/{part}/*.ipynb" for part in suite.PARTS),
         *(f"{stem}.{suffix}" for stem in _FIGURES_AND_TABLES for suffix in ("png", "pdf", "csv", "tex")),
     ),

@@ -1,13 +1,20 @@
-"""A lesson in a real JupyterLab, on loopback."""
+"""A lesson, the index and the sketchpad in a real JupyterLab, on loopback."""
 
+import base64
+import io
 import json
 import os
 import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 from browsing import browser_page, needs_chromium
+from PIL import Image
+from test_own_notebooks import DISC, PHOTO
+
+pytestmark = needs_chromium
 
 LESSON = "course/01_markov_random_fields.ipynb"
 IDLE = """() => {
@@ -25,9 +32,6 @@ def address_of(server, runtime):
             return f"http://127.0.0.1:{announced['port']}", announced["token"]
         time.sleep(0.1)
     raise TimeoutError("JupyterLab did not start")
-
-
-pytestmark = needs_chromium
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +103,50 @@ def test_the_index_opens_the_report_and_the_manual(lab, link, heading):
     page = lab("00_index.ipynb")
     page.get_by_role("link", name=link, exact=True).click()
     assert heading in page.locator(".jp-MarkdownViewer:visible h2", has_text=heading).first.inner_text()
+
+
+def test_strokes_drawn_on_an_upload_change_the_cut_and_are_saved(lab):
+    page = lab("beyond/own_regions.ipynb")
+    Image.fromarray(PHOTO).save(upload := io.BytesIO(), "PNG")
+    page.evaluate(
+        """async (content) => {
+            const file = {type: 'file', format: 'base64', content};
+            await jupyterapp.serviceManager.contents.save('disc.png', file);
+            const notebook = jupyterapp.shell.currentWidget.content;
+            const cell = notebook.model.cells.get(1).sharedModel;
+            cell.setSource(cell.getSource().replace('photo = None', 'photo = "disc.png"'));
+            notebook.activeCellIndex = 6;
+        }""",
+        base64.b64encode(upload.getvalue()).decode(),
+    )
+    execute(page, "notebook:run-all-above")
+    page.get_by_text("Draw on the object and on the background.").wait_for()
+    picture = page.locator(".sgga-sketchpad img")
+
+    def tinted_as_object(action):
+        """Which pixels of the photograph the pad tints with the object's pen, once it has answered."""
+        before = picture.get_attribute("src")
+        action()
+        page.wait_for_function("([image, old]) => image.src !== old", arg=[picture.element_handle(), before])
+        shown = Image.open(io.BytesIO(base64.b64decode(picture.get_attribute("src").split(",")[1])))
+        return np.asarray(shown.resize(DISC.shape[::-1]))[..., 0] - 0.65 * PHOTO[..., 0] > 40
+
+    def draw(pen, start, end):
+        page.get_by_role("button", name=pen, exact=True).click()
+        box = picture.bounding_box()
+        for (x, y), press in ((start, page.mouse.down), (end, page.mouse.up)):
+            page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
+            press()
+
+    tinted_as_object(lambda: draw("background", (0.1, 0.1), (0.9, 0.1)))
+    assert (tinted_as_object(lambda: draw("object", (0.45, 0.5), (0.55, 0.5))) == DISC).mean() > 0.93
+    assert tinted_as_object(lambda: draw("object", (0.1, 0.9), (0.9, 0.9)))[~DISC].mean() > 0.2
+    assert (tinted_as_object(page.get_by_role("button", name="Undo", exact=True).click) == DISC).mean() > 0.93
+
+    page.evaluate("() => { jupyterapp.shell.currentWidget.content.activeCellIndex = 6 }")
+    execute(page, "notebook:run-cell")
+    page.get_by_text("disc.png.strokes.png").wait_for()
+    saved = page.evaluate(
+        "() => jupyterapp.serviceManager.contents.get('beyond/sgga-output/disc.png.cutout.npy')"
+    )
+    assert (np.load(io.BytesIO(base64.b64decode(saved["content"]))) == DISC).mean() > 0.99

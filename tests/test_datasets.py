@@ -13,11 +13,6 @@ def load_or_skip(name):
         pytest.skip(f"the files of {name} are not in SGGA_DATA")
 
 
-@pytest.fixture(autouse=True)
-def offline(monkeypatch):
-    monkeypatch.setenv("SGGA_OFFLINE", "1")
-
-
 @pytest.mark.parametrize(
     ("name", "shape", "unary_sum", "weight_sums", "all_zero", "start", "decimals"),
     [

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
 
 from sgga_core import lab
-from sgga_core.lab import pictures, sliders
+from sgga_core.lab import pictures, plots, sliders
 from sgga_core.solvers import METHODS
 
 
@@ -104,6 +105,13 @@ def test_alternative_text_comes_from_the_figure_and_stays_text():
     assert "<b>" not in pictures.bundle(pictures.png(figure), '"><b>', as_html=True)["text/html"]
     figure.set_label("A rising line")
     assert pictures.describe(figure) == "A rising line"
+
+
+def test_an_unsaved_figure_is_described_too(monkeypatch):
+    shown = []
+    monkeypatch.setattr(pictures, "display", lambda formats, **_: shown.append(formats["text/plain"]))
+    plots.show(plots.pictures({"Left": np.eye(2), "Right": np.eye(2)}))
+    assert shown == ["Left; Right"]
 
 
 def test_slider_mistakes_are_named():

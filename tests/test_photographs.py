@@ -169,6 +169,20 @@ def test_strokes_cut_out_an_object_and_labels_are_their_numbers():
         assert np.array_equal(labels[strokes > 0], given[strokes > 0])
 
 
+def test_a_cut_out_ignores_the_colour_of_masked_pixels():
+    image, _, strokes = (array[::3, ::3] for array in horse_on_grass())
+    holed = np.ma.masked_array(image)
+    holed[25:, 30:] = np.ma.masked
+    mrf = problems.scribbles(holed, strokes)
+    assert mrf.energy(photographs.cut_out(holed, strokes)) == pytest.approx(sg.solve(mrf, "expansion").energy)
+
+
+@pytest.mark.parametrize("connectivity", [8, 2])
+def test_a_diagonal_counts_less_by_either_name(connectivity):
+    mrf = problems.segmentation(FACE[:2, :2], 2, connectivity=connectivity)
+    assert sorted(mrf.weights) == pytest.approx([0.5**0.5] * 2 + [1] * 4)
+
+
 def test_a_large_picture_is_cut_as_finely_as_a_small_one(monkeypatch):
     image, horse, strokes = horse_on_grass()
     monkeypatch.setattr(regions, "DRAFT_PIXELS", 4000)

@@ -67,9 +67,8 @@ def degraded(
     rng = np.random.default_rng([checks.count(seed, "seed", least=0), zlib.crc32(name.encode())])
     # Not clipped: the squared data term is the likelihood of Gaussian noise only as it stands.
     observed = rng.normal(scipy.ndimage.convolve(original.astype(float), kernel, mode="reflect"), noise)
-    build = partial(
-        problems.deconvolution, observed, kernel, levels, noise**2 if smoothness is None else smoothness
-    )
+    smoothness = noise**2 if smoothness is None else smoothness
+    build = partial(problems.deconvolution, observed, kernel, levels, smoothness)
     mrf = build(split=split)
     # The product form's unaries alone would paint almost every pixel white.
     start = (mrf if split == "difference" else build()).cheapest_labels()

@@ -23,7 +23,7 @@ def load(
     transpose: bool = False,
     evidence: bool | str | os.PathLike[str] = True,
 ) -> MRF:
-    """The model in a file. A grid gets the shape (H, W).
+    """The model in a file. A grid gets the shape (H, W), or (D, H, W).
 
     group: which model, if an HDF5 file holds several.
     entries: "costs", "probabilities" or "log-probabilities", if not what the extension implies.

@@ -61,12 +61,8 @@ class Assembly:
                 self.reserve(len(distinct) * rows * columns)
                 tables, index, weights, offsets = share(windows[distinct])
                 self.constant += offsets[which].sum()
-                self.add_edges(
-                    scopes[group],
-                    tables.reshape(-1, rows, columns, order=layout),
-                    index[which],
-                    weights[which],
-                )
+                tables = tables.reshape(-1, rows, columns, order=layout)
+                self.add_edges(scopes[group], tables, index[which], weights[which])
 
     def add_edges(
         self, edges: np.ndarray, tables: np.ndarray, index: np.ndarray, weights: np.ndarray

@@ -59,9 +59,8 @@ class Functions:
         elif self.kind in POWERS:
             truncated = self.kind in (TRUNCATED_ABSOLUTE, TRUNCATED_SQUARED)
             truncation = self.values[start] if truncated else np.full(len(start), np.inf)
-            _add_distances(
-                model, scopes, POWERS[self.kind], truncation, self.values[start + truncated], entries
-            )
+            weights = self.values[start + truncated]
+            _add_distances(model, scopes, POWERS[self.kind], truncation, weights, entries)
         else:
             costs, pairs = _costs(self.values, entries), scopes[:, 1] >= 0
             model.constant += costs[start[~pairs]].sum()  # fewer than two labels always agree
@@ -121,8 +120,7 @@ def _expand_sparse(count: int, indices: np.ndarray, read_values: ValueReader) ->
 
 def _costs(values: np.ndarray, entries: str) -> np.ndarray:
     costs = to_costs(values, entries)
-    if costs.size and not costs.min() > -np.inf:
-        checks.cost_array(costs, "values")  # raises, with the position
+    checks.check_costs(costs, "values")
     return costs
 
 
@@ -154,9 +152,8 @@ def _add_distances(
     model: Assembly, edges: np.ndarray, power: int, truncation: np.ndarray, weights: np.ndarray, entries: str
 ) -> None:
     # Only a cost is proportional to its weight. For other entries the weight goes into the table.
-    inside, outside = (
-        (np.ones_like(weights), weights) if entries == "costs" else (weights, np.ones_like(weights))
-    )
+    ones = np.ones_like(weights)
+    inside, outside = (ones, weights) if entries == "costs" else (weights, ones)
     for group in _alike(model, edges, truncation, inside):
         table = np.minimum(_distances(model, edges[group[0]]) ** power, truncation[group[0]])
         table = _costs(inside[group[0]] * table, entries)

@@ -11,6 +11,7 @@ from sgga_core.formats.pictures import LUMA, Picture, grey_levels
 MOST_LABELS = 32  # a larger number is a shade of grey
 SAME_COLOUR = 40  # grey levels in each channel. More forgives more JPEG noise, and merges similar pens
 SPECKS = 0.03  # share of the paint. In a blurred painting, a rarer colour is taken for a blend
+CORE, CORE_WINDOW = 0.8, 9  # a stroke's core has this share of the strongest paint in a window so wide
 
 
 def stroke_labels(strokes: Picture, image: np.ndarray) -> np.ndarray:
@@ -36,7 +37,7 @@ def _painted(painting: np.ndarray, image: np.ndarray) -> np.ndarray:
     marked = paint > SAME_COLOUR
     # Soft brushes and JPEG blend a stroke's rim with the page. Then only its solid core tells its colour.
     is_hard = len(np.unique(painting[marked].round() @ (1, 2**8, 2**16))) <= MOST_LABELS
-    solid = marked if is_hard else marked & (paint > 0.8 * scipy.ndimage.maximum_filter(paint, 9))
+    solid = marked if is_hard else marked & (paint > CORE * scipy.ndimage.maximum_filter(paint, CORE_WINDOW))
     tolerance, waiting = SAME_COLOUR * (1 if is_hard else 2), solid.copy()
     pens: list[np.ndarray] = []
     while waiting.sum() > (0 if is_hard else SPECKS * solid.sum()):

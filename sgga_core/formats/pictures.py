@@ -50,7 +50,7 @@ def grey_levels(picture: Picture, name: str = "image", *, rescale: bool = True) 
     if (hidden := _masked(picture, values.shape[:2])).all():
         values[:] = 0
     elif hidden.any():
-        values = values[*scipy.ndimage.distance_transform_edt(hidden, None, False, True)]
+        values = from_nearest(values, ~hidden)
     if (bad := ~np.isfinite(values)).any():
         raise ValueError(f"{name} holds {values[bad][0]} at {checks.position(bad)}")
     dtype = np.asarray(picture).dtype
@@ -60,6 +60,11 @@ def grey_levels(picture: Picture, name: str = "image", *, rescale: bool = True) 
         values = (values * 255).round(4)  # so that float32(k / 255) comes back as k
     values = _over_white(np.atleast_3d(values))
     return values[..., 0] if values.shape[2] == 1 else values
+
+
+def from_nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """A copy in which each pixel that is not known has the value of the nearest one that is."""
+    return values[*scipy.ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)]
 
 
 def as_grey(picture: Picture, name: str = "image", *, rescale: bool = True) -> np.ndarray:
@@ -84,6 +89,11 @@ def known_pixels(picture: Picture, shape: tuple[int, ...], mask: Picture | None 
     if ((values > 0) & (values < FAINT * values.max())).any():
         values = values > np.median(values[values > values.max() / 2]) / 2
     return known & ~_masked(mask, shape) & (values != 0)
+
+
+def with_holes(values: np.ndarray, known: np.ndarray) -> np.ma.MaskedArray:
+    """(H, W, channels) grey levels and their known pixels as one picture again, to pass to a builder."""
+    return np.ma.masked_array(values / 255, np.broadcast_to(~known[..., None], values.shape))
 
 
 def _masked(picture: Picture, shape: tuple[int, ...]) -> np.ndarray:

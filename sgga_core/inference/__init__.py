@@ -13,6 +13,8 @@ from sgga_core.inference.sum_product import sum_product
 from sgga_core.layouts.label_rows import LabelRows
 from sgga_core.model.mrf import MRF, checked_model
 
+__all__ = ["METHODS", "Marginals", "marginals"]
+
 METHODS: dict[str, Callable[..., Marginals]] = {"bp": sum_product, "mean_field": mean_field, "gibbs": gibbs}
 
 
@@ -40,14 +42,11 @@ def marginals(
     if checks.number(temperature, "temperature") in (0, np.inf):
         raise ValueError(f"temperature must be above 0 and finite, not {temperature}; sg.solve is for 0")
     options = {} if tolerance is None else {"tolerance": checks.number(tolerance, "tolerance", 0, 1)}
-    run = checked_context(
-        None if iterations is None else checks.count(iterations, "iterations"), time_limit, 1
-    )
+    if iterations is not None:
+        checks.count(iterations, "iterations")  # unlike `solve`, which can answer after none
+    run = checked_context(iterations, time_limit, threads=1)
     rng = np.random.default_rng(checks.count(seed, "seed", least=0))
     if max(mrf.constant, mrf.cheapest_costs.max()) == np.inf:
         raise ValueError(NO_LABELING)
     with diverting_interrupts(run), run.entered():
         return METHODS[method](LabelRows(mrf, temperature=float(temperature)), run, rng, **options)
-
-
-__all__ = ["METHODS", "Marginals", "marginals"]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.driver.context import Context
-from sgga_core.inference.results import Marginals, own_limit, reason_to_stop
+from sgga_core.inference.results import Marginals, iteration_limit, reason_to_stop
 from sgga_core.inference.starts import finite_labeling, without_edges
 from sgga_core.kernels.chains import run_chain
 from sgga_core.kernels.lanes import LANES
@@ -55,7 +55,7 @@ def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.0
     count = int(np.clip(SUMS // n_costs, *CHAINS))
     sweep_work = (mrf.n_nodes + mrf.n_edges) * math.ceil(n_costs / mrf.n_nodes / LANES)
     usual = int(np.clip(WORK // (count * sweep_work), *SWEEPS))
-    limit, batch = min(run.iterations, own_limit(run, usual)), max(1, BATCH // sweep_work)
+    limit, batch = iteration_limit(run, usual), max(1, BATCH // sweep_work)
     chains = _Chains(costs, count, rng)
     done = _burn_in(chains, run, int(BURN_IN * (SWEEPS[1] if limit == np.inf else limit)), batch)
 

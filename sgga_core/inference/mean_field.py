@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.driver.context import Context
-from sgga_core.inference.results import Marginals, own_limit, reason_to_stop
+from sgga_core.inference.results import Marginals, iteration_limit, reason_to_stop
 from sgga_core.inference.starts import finite_labeling, without_edges
 from sgga_core.kernels.label_rows import SAFE_COST
 from sgga_core.kernels.mean_field import free_energy, sweep
@@ -22,12 +22,8 @@ def mean_field(costs: LabelRows, run: Context, rng: Generator, tolerance: float 
     else:
         probabilities[:n_costs] = without_edges(costs)[0]
 
-    stale, done, stopped, limit = (
-        np.ones(mrf.n_nodes, bool),
-        0,
-        "",
-        min(run.iterations, own_limit(run, ITERATIONS)),
-    )
+    stale, limit = np.ones(mrf.n_nodes, bool), iteration_limit(run, ITERATIONS)
+    done, stopped = 0, ""
     while not stopped:
         sweep(costs.rows, costs.tables, probabilities, stale, scratch, tolerance)
         done += 1

@@ -43,6 +43,10 @@ def own_limit(run: Context, default: float) -> float:
     return np.inf if run.timed or run.iterations < np.inf else default
 
 
+def iteration_limit(run: Context, default: float) -> float:
+    return min(run.iterations, own_limit(run, default))
+
+
 def reason_to_stop(run: Context, converged: bool, spent: bool) -> str:
     """As in `Marginals.stopped`, or "" to go on."""
     return "converged" if converged else run.reason_to_stop or ("iterations" if spent else "")

@@ -26,7 +26,7 @@ def finite_labeling(mrf: MRF, run: Context, rng: Generator) -> Labels:
     time_limit = SEARCH * max(0, run.seconds_left) if run.timed else None
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*no labeling of finite energy")
-        result = solve(mrf, seed=int(rng.integers(2**31)), time_limit=time_limit, progress=False)
+        result = solve(mrf, seed=int(rng.integers(2**31)), time_limit=time_limit, threads=1, progress=False)
     if not result.feasible:
         raise ValueError("found no labeling of finite energy to start from; method='bp' needs none")
     return mrf.flat_labels(result.labels)

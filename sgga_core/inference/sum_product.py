@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.driver.context import Context
-from sgga_core.inference.results import NO_LABELING, Marginals, own_limit, reason_to_stop
+from sgga_core.inference.results import NO_LABELING, Marginals, iteration_limit, own_limit, reason_to_stop
 from sgga_core.kernels.label_rows import SAFE_COST
 from sgga_core.layouts.label_rows import LabelRows
 from sgga_core.layouts.propagation import Propagation, forest_order
@@ -44,14 +44,15 @@ def sum_product(costs: LabelRows, run: Context, rng: Generator, tolerance: float
     most_effort = own_limit(run, max(WHOLE_ITERATIONS, WORK / costs.work / mrf.n_nodes))
     done, effort, stopped = 0, 0.0, ""
     while not stopped:
-        done, effort, damping = done + 1, effort + messages.unrest, DAMPING if done >= UNDAMPED else 0.0
+        damping = DAMPING if done >= UNDAMPED else 0.0
+        done, effort = done + 1, effort + messages.unrest
         before = messages.probabilities() if effort >= next_look else None
         messages.iterate(damping, tolerance, summing=True)
         converged = not messages.unrest
         if before is not None:
             converged |= np.abs(messages.probabilities() - before).max() <= tolerance * (1 - damping)
             next_look += LOOK_EVERY
-        spent = effort >= most_effort or done >= min(run.iterations, own_limit(run, ITERATIONS))
+        spent = effort >= most_effort or done >= iteration_limit(run, ITERATIONS)
         stopped = reason_to_stop(run, converged, spent)
     probabilities, log_z = read()
     return Marginals("bp", probabilities, "estimate", log_z, "estimate", stopped, done, mrf)

@@ -10,32 +10,19 @@ if TYPE_CHECKING:
     from sgga_core.lab.comparing import Method, compare
     from sgga_core.lab.output import Output, start
     from sgga_core.lab.sliders import Range, slider
-    from sgga_core.lab.style import METHOD_COLOURS, METHOD_LINES, METHOD_NAMES, PALETTE
+    from sgga_core.lab.style import METHOD_COLOURS, METHOD_NAMES
 
+__all__ = ["METHOD_COLOURS", "METHOD_NAMES", "Method", "Output", "Range", "compare", "slider", "start"]
 _MODULE_OF = {
     "METHOD_COLOURS": "style",
-    "METHOD_LINES": "style",
     "METHOD_NAMES": "style",
-    "PALETTE": "style",
     "Method": "comparing",
     "compare": "comparing",
     "Output": "output",
+    "start": "output",
     "Range": "sliders",
     "slider": "sliders",
-    "start": "output",
 }
-__all__ = [
-    "METHOD_COLOURS",
-    "METHOD_LINES",
-    "METHOD_NAMES",
-    "PALETTE",
-    "Method",
-    "Output",
-    "Range",
-    "compare",
-    "slider",
-    "start",
-]
 
 
 def __getattr__(name: str) -> Any:

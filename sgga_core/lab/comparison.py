@@ -85,15 +85,14 @@ def summary(runs: pd.DataFrame, by: tuple[str, ...] = ("instance", "method")) ->
 
 def half_width(values: pd.Series) -> float:
     """Of Student's 95% interval for the mean. NaN for a single value."""
-    return (
-        float(stats.t.ppf(0.975, len(values) - 1) * values.sem(skipna=False)) if len(values) > 1 else np.nan
-    )
+    if len(values) < 2:
+        return np.nan
+    return float(stats.t.ppf(0.975, len(values) - 1) * values.sem(skipna=False))
 
 
 def _at_end(result: Result, data: Dataset) -> dict[str, Any]:
-    wrong, rms_error, bound = np.array(
-        [data.error(result.labels), data.rms_error(result.labels), result.lower_bound], float
-    )
+    optional = data.error(result.labels), data.rms_error(result.labels), result.lower_bound
+    wrong, rms_error, bound = (np.nan if value is None else value for value in optional)
     return {
         "energy": result.energy,
         "seconds": result.seconds,

@@ -28,16 +28,14 @@ class _ShownOnce(Figure):
 
     def _ipython_display_(self) -> None:
         plt.close(self)
-        pictures.show(pictures.png(self, dpi="figure"), "Each method's energy against time")
+        pictures.show_figure(self)
 
 
 def figure(panels: Mapping[str, Runs], *, one_model: bool = False) -> Figure:
     """A titled panel for each set of runs. Panels of `one_model` share their axes."""
     columns = min(len(panels), 2 if len(panels) == 4 else 3)
-    rows, methods = (
-        math.ceil(len(panels) / columns),
-        [*dict.fromkeys(m for runs in panels.values() for m in runs)],
-    )
+    rows = math.ceil(len(panels) / columns)
+    methods = list(dict.fromkeys(method for runs in panels.values() for method in runs))
     size = (WIDTH, 2.9 * rows + 0.22 * math.ceil(len(methods) / 3))
     whole = plt.figure(figsize=size, layout="constrained", FigureClass=_ShownOnce)
     lines: dict[str, Line2D] = {}
@@ -50,6 +48,7 @@ def figure(panels: Mapping[str, Runs], *, one_model: bool = False) -> Figure:
             ax.set_ylabel("")
     names = [literal(style.look(method).name) for method in lines]
     whole.legend(lines.values(), names, loc="outside lower center", ncols=3, frameon=False, handlelength=3)
+    whole.set_label(f"Energy against time on {', '.join(panels)}, for {', '.join(names)}")
     return whole
 
 
@@ -57,11 +56,12 @@ def _draw(ax: Axes, runs: Runs, scope: list[Result], methods: list[str]) -> dict
     """The runs in `scope` set the axes."""
     ends = np.array([result.energy for result in scope])
     seen = np.concatenate([ends, *(result.trace.energy[:2] for result in scope)])
-    lowest = min(seen[np.isfinite(seen)], default=0.0)
+    seen = seen[np.isfinite(seen)]
+    lowest = min(seen, default=0.0)
     unit = abs(lowest) / 100 or 1.0
     first_steps = np.array([result.trace.seconds[:2].max() for result in scope])
     earliest = _log_axis(ax, "x", first_steps, max(result.seconds for result in scope))
-    _log_axis(ax, "y", (ends - lowest) / unit, (max(seen[np.isfinite(seen)], default=0.0) - lowest) / unit)
+    _log_axis(ax, "y", (ends - lowest) / unit, (max(seen, default=0.0) - lowest) / unit)
     ax.set(xlabel="seconds", ylabel=f"{'%' if lowest else 'energy'} above the lowest found")
     ax.grid(True, color="#E4E4E4")
 

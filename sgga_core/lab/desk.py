@@ -25,9 +25,9 @@ class Desk:
 
     def __init__(self, out: Output, method: str | None = None, time_limit: float | None = None) -> None:
         self.out = out
-        self.options: dict[str, Any] = {"time_limit": time_limit} | (
-            {} if method is None else {"method": method}
-        )
+        self.options: dict[str, Any] = {"time_limit": time_limit}
+        if method is not None:
+            self.options["method"] = method
 
     def find(self, name: str | os.PathLike[str]) -> Path:
         """A file or folder, beside the notebook or where an upload lands."""
@@ -83,9 +83,8 @@ class Desk:
         np.save(content := io.BytesIO(), array)
         files = {"npy": content.getvalue()}
         if picture is not None:
-            picture = (
-                (picture.clip(0, 1) * 255).round().astype(np.uint8) if picture.dtype.kind == "f" else picture
-            )
+            if picture.dtype.kind == "f":
+                picture = (picture.clip(0, 1) * 255).round().astype(np.uint8)
             if picture.ndim == 4:
                 tifffile.imwrite(content := io.BytesIO(), picture, photometric="rgb", compression="zlib")
                 files["tif"] = content.getvalue()

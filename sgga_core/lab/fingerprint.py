@@ -83,9 +83,9 @@ def _contents(value: object) -> list[object]:
     if hasattr(value, "__wrapped__"):  # jitted, cached or static
         return [value.__wrapped__]
     recipe = value.__reduce_ex__(4)  # what pickle would write
-    return (
-        [recipe] if isinstance(recipe, str) else [list(p) if isinstance(p, Iterator) else p for p in recipe]
-    )
+    if isinstance(recipe, str):
+        return [recipe]
+    return [list(part) if isinstance(part, Iterator) else part for part in recipe]
 
 
 def _globals_of(code: CodeType) -> set[str]:

@@ -43,7 +43,7 @@ class Output:
         png = pictures.png(figure)
         self.write(f"{name}.pdf", pdf.getvalue())
         self.write(f"{name}.png", png)
-        pictures.show(png, alt or pictures.describe(figure), figure=name)
+        pictures.show(png, alt or pictures.describe(figure))
         plt.close(figure)
 
     def table(self, frame: pd.DataFrame, name: str, printed: pd.DataFrame | None = None) -> None:

@@ -10,6 +10,8 @@ from IPython.display import display
 from matplotlib.figure import Figure
 from PIL import Image
 
+from sgga_core.driver.progress import in_live_notebook
+
 
 def png(figure: Figure, **options: Any) -> bytes:
     buffer = io.BytesIO()
@@ -29,12 +31,6 @@ def describe(figure: Figure) -> str:
     return " ".join(text.replace("$", "").split())
 
 
-def someone_is_watching() -> bool:
-    """Front ends with a person at them accept `input()`; papermill and nbconvert do not."""
-    kernel = getattr(get_ipython(), "kernel", None)
-    return kernel is not None and bool(kernel.get_parent()["content"].get("allow_stdin"))
-
-
 def bundle(picture: bytes, description: str, as_html: bool) -> dict[str, str]:
     """JupyterLab drops a PNG's alternative text, but keeps that of HTML."""
     encoded = base64.b64encode(picture).decode()
@@ -49,15 +45,15 @@ def bundle(picture: bytes, description: str, as_html: bool) -> dict[str, str]:
 
 def show(picture: bytes, description: str, **facts: Any) -> None:
     """`facts` stay with the picture in the executed notebook, where the runner and the book read them."""
-    formats = bundle(picture, description, as_html=someone_is_watching())
+    formats = bundle(picture, description, as_html=in_live_notebook())
     display(formats, raw=True, metadata={"image/png": {"alt": description}, "sgga": facts})
+
+
+def show_figure(figure: Figure) -> None:
+    show(png(figure, dpi="figure"), describe(figure))
 
 
 def describe_every_figure() -> None:
     """Show through `show` those figures, too, that IPython displays by itself."""
     if (shell := get_ipython()) and hasattr(shell, "kernel"):
-        shell.display_formatter.ipython_display_formatter.for_type(Figure, _show_figure)
-
-
-def _show_figure(figure: Figure) -> None:
-    show(png(figure, dpi="figure"), describe(figure))
+        shell.display_formatter.ipython_display_formatter.for_type(Figure, show_figure)

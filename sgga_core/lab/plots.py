@@ -11,14 +11,14 @@ from matplotlib.figure import Figure, FigureBase
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from sgga_core.driver.results import Result, State
-from sgga_core.lab import pictures as png
 from sgga_core.lab import tables
+from sgga_core.lab.pictures import show_figure
 from sgga_core.lab.style import look
 
 WIDTH = 7.0  # inches
-TITLE = 0.3
+TITLE = 0.3  # inches
+TALLEST = 2  # a panel's height over its width. A taller picture is drawn narrower, and keeps the figure short
 PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,.10g}")
-
 
 Images = Mapping[str, np.ndarray]
 
@@ -26,7 +26,7 @@ Images = Mapping[str, np.ndarray]
 def show(figure: Figure) -> None:
     """Show a figure that is not one of the saved results."""
     plt.close(figure)
-    png.show(png.png(figure, dpi="figure"), figure.get_suptitle() or "figure")
+    show_figure(figure)
 
 
 def literal(text: str) -> str:
@@ -77,6 +77,6 @@ def _draw(figure: FigureBase, images: Images, columns: int, title: str, style: d
 
 
 def _height(images: Images, columns: int, width: float) -> float:
-    aspect = max(image.shape[0] / image.shape[1] for image in images.values())
+    aspect = min(TALLEST, max(image.shape[0] / image.shape[1] for image in images.values()))
     lines = max(name.count("\n") + 1 for name in images)
     return math.ceil(len(images) / columns) * ((width / columns - 0.1) * aspect + 0.16 * lines + 0.12)

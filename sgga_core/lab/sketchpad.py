@@ -18,6 +18,7 @@ from scipy import ndimage
 from skimage import transform
 
 from sgga_core import photographs
+from sgga_core.driver.progress import in_live_notebook
 from sgga_core.formats.paintings import stroke_labels
 from sgga_core.formats.pictures import Picture, as_rgb
 from sgga_core.lab import pictures, sliders, views
@@ -66,7 +67,7 @@ class Sketchpad:
         return len(np.setdiff1d(self.strokes, [-1])) > 1
 
     def show(self) -> None:
-        if pictures.someone_is_watching():
+        if in_live_notebook():
             self._live()
         else:
             pictures.show(*self._still(*self._cut()))
@@ -85,9 +86,8 @@ class Sketchpad:
         """The pad's picture, and the labels if there are strokes enough."""
         shrink = -(-max(self.painted.shape) // PAD_SIDE)  # thin strokes must survive it
         widened = ndimage.maximum_filter(self.painted, shrink)
-        strokes = self._with_lines(
-            transform.resize(widened, self.small.shape[:2], order=0, preserve_range=True).astype(int)
-        )
+        painted = transform.resize(widened, self.small.shape[:2], order=0, preserve_range=True)
+        strokes = self._with_lines(painted.astype(int))
         shown, labels = 255 * self.small, None
         if len(np.setdiff1d(strokes, [-1])) > 1:
             labels = photographs.cut_out(self.small, strokes, progress=False, **self.options)
@@ -114,9 +114,8 @@ class Sketchpad:
             status.value = "Draw on the object and on the background." if labels is None else ""
             still = pictures.bundle(*self._still(shown, labels), as_html=True)
             still["text/html"] += sliders.HIDE_LOST_CONTROLS
-            display(
-                still, raw=True, display_id=status.model_id, update=not first
-            )  # a notebook saves this one
+            # An ordinary output beside the live one, since a notebook saves only that.
+            display(still, raw=True, display_id=status.model_id, update=not first)
 
         def change(lines: list[Line]) -> None:
             self.lines[:], status.value = lines, "Cutting…"

@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 from IPython.display import display
 from matplotlib.figure import Figure
 
+from sgga_core.driver.progress import in_live_notebook
 from sgga_core.lab import pictures
 
 try_range_ends = False  # set by `lab.start` in quick runs
@@ -71,7 +72,7 @@ def slider(draw: Callable[..., Figure], /, *given: Any, **controls: Range | Iter
     """Show `draw(*given, **values)` under one control a keyword: a Range, or a list of choices."""
     known: _Controls = {name: c if isinstance(c, Range) else _Choices(c) for name, c in controls.items()}
     # Live widgets can stall a headless kernel, and would swallow the function's errors.
-    show = _live if pictures.someone_is_watching() else _still
+    show = _live if in_live_notebook() else _still
     show(partial(draw, *given), known)
 
 

@@ -33,7 +33,6 @@ LOOKS = {
 }
 METHOD_NAMES = {method: look.name for method, look in LOOKS.items()}
 METHOD_COLOURS = {method: look.colour for method, look in LOOKS.items()}
-METHOD_LINES = {method: look.line for method, look in LOOKS.items()}
 
 _SPARE_COLOURS = ["#7B3FE4", "#E7298A", "#E6AB02", "#17BECF", "#66A61E", "#8C510A", "#B2182B", "#2F4B7C"]
 _spares = cycle(product(["-", "--", ":", "-."], _SPARE_COLOURS))

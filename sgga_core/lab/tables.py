@@ -19,15 +19,8 @@ def energy(value: float, like: float = 0) -> str:
 
 
 def seconds(value: float) -> str:
-    return (
-        f"{value:.0f}"
-        if value >= 100
-        else f"{value:.2f}"
-        if value >= 0.1
-        else f"{value:.3f}"
-        if value >= 0.001
-        else f"{value:.5f}"
-    )
+    decimals = 0 if value >= 100 else 2 if value >= 0.1 else 3 if value >= 0.001 else 5
+    return f"{value:.{decimals}f}"
 
 
 COLUMNS: Columns = {

@@ -1,30 +1,30 @@
 """Pictures and labelings, as figures for a notebook and as pictures to save."""
 
-import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from sgga_core.lab import plots
 from sgga_core.lab.style import PALETTE
 
 LONGEST_SIDE = 1000  # pixels that a figure shows of a larger picture
+WIDEST_PANEL = 4  # inches
 
 
 def side_by_side(panels: dict[str, np.ndarray], top: float | None = None) -> Figure:
     """Pictures from 0 to 1, or uint8, under their titles. With `top`, the last is a map from 0 to that."""
-    height, width = next(iter(panels.values())).shape[:2]
-    tall = np.clip(7 / len(panels) * height / width, 1.2, 4) + 0.4
-    figure, axes = plt.subplots(1, len(panels), figsize=(7, tall), squeeze=False)
-    for axis, (title, picture) in zip(axes[0], panels.items(), strict=True):
+    shown = {}
+    for title, picture in panels.items():
         step = -(-max(picture.shape[:2]) // LONGEST_SIDE)
-        shown = picture[::step, ::step]
-        if top is not None and axis is axes[0, -1]:
-            figure.colorbar(axis.imshow(shown, vmin=0, vmax=top), shrink=0.8)
-        else:
-            shown = (shown / 255 if shown.dtype == np.uint8 else shown).clip(0, 1)
-            axis.imshow(shown, cmap="gray", vmin=0, vmax=1, interpolation="antialiased")
-        axis.set_title(title)
-        axis.set_axis_off()
+        shown[title] = picture[::step, ::step]
+    for title in list(shown)[: None if top is None else -1]:
+        shown[title] = (shown[title] / (255 if shown[title].dtype == np.uint8 else 1)).clip(0, 1)
+    width = min(plots.WIDTH, WIDEST_PANEL * len(shown))
+    figure = plots.pictures(shown, width=width, cmap="gray", vmin=0, vmax=1, interpolation="antialiased")
+    if top is not None:
+        last = figure.axes[-1].images[0]
+        last.set(cmap="viridis", clim=(0, top), interpolation="nearest")
+        figure.colorbar(last, shrink=0.8)
     return figure
 
 

@@ -17,8 +17,10 @@ def deblur(
     observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoothness: float, **options: Any
 ) -> np.ndarray:
     """The labels of `problems.deconvolution`."""
-    batch, seen = Batch(SOLVER, **options), as_grey(observed, "observed", rescale=False)
-    known, (taps, values) = known_pixels(observed, seen.shape), checked_blur(kernel, levels)
+    batch = Batch(SOLVER, **options)
+    seen = as_grey(observed, "observed", rescale=False)
+    known = known_pixels(observed, seen.shape)
+    taps, values = checked_blur(kernel, levels)
     check_units(seen, taps, values)
     labels = np.empty(seen.shape, np.int64)
     for tile in batch.over(cover(seen.shape, len(values) + EDGE_COSTS * taps.size)):

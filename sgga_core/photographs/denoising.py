@@ -55,17 +55,14 @@ def _on_levels(
 
 def _refined(start: np.ndarray, seen: np.ndarray, pull: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
     """Once the labels have placed the jumps, the energy is quadratic, with its minimum between levels."""
-    across, down = (
-        w * (np.abs(np.diff(start, axis=axis)) < JUMP) for w, axis in zip(weights, (1, 0), strict=True)
-    )
+    across = weights[0] * (np.abs(np.diff(start, axis=1)) < JUMP)
+    down = weights[1] * (np.abs(np.diff(start, axis=0)) < JUMP)
 
     def half_hessian_times(flat: np.ndarray) -> np.ndarray:
         x = flat.reshape(seen.shape)
-        flows = (
-            np.pad(across * np.diff(x, axis=1), ((0, 0), (1, 1))),
-            np.pad(down * np.diff(x, axis=0), ((1, 1), (0, 0))),
-        )
-        return pull * x - np.diff(flows[0], axis=1) - np.diff(flows[1], axis=0)
+        flow_across = np.pad(across * np.diff(x, axis=1), ((0, 0), (1, 1)))
+        flow_down = np.pad(down * np.diff(x, axis=0), ((1, 1), (0, 0)))
+        return pull * x - np.diff(flow_across, axis=1) - np.diff(flow_down, axis=0)
 
     system = scipy.sparse.linalg.LinearOperator((seen.size,) * 2, half_hessian_times, dtype=float)
     found, _ = scipy.sparse.linalg.cg(system, (pull * seen).ravel(), start.ravel(), maxiter=REFINING_STEPS)

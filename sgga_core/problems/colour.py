@@ -16,9 +16,8 @@ SMOOTHNESS = 10  # where the brightest value is 255. More gives fewer, larger re
 def palette(image: Picture, n_colours: int, *, mask: Picture | None = None, seed: int = 0) -> np.ndarray:
     """Up to `n_colours` main colours of the picture by k-means++, darkest first, as (L, 3) uint8."""
     rgb = as_rgb(image)
-    return (
-        main_colours(rgb, known_pixels(image, rgb.shape[:2], mask), n_colours, seed).round().astype(np.uint8)
-    )
+    known = known_pixels(image, rgb.shape[:2], mask)
+    return main_colours(rgb, known, n_colours, seed).round().astype(np.uint8)
 
 
 def main_colours(rgb: np.ndarray, known: np.ndarray, n_colours: int, seed: int = 0) -> np.ndarray:
@@ -74,10 +73,8 @@ def inpainting(
     smoothness = usual_smoothness(rgb) if smoothness is None else smoothness
     limits.check_unary(known.size, len(centres))
     unary = np.stack([np.abs(rgb - centre).mean(axis=2) * known for centre in centres], axis=2)
-    weights = (1, 1, 0.5**0.5, 0.5**0.5) if connectivity == 8 else None
-    return MRF.grid(
-        unary, potts(len(centres), checks.number(smoothness, "smoothness")), weights, connectivity
-    )
+    table = potts(len(centres), checks.number(smoothness, "smoothness"))
+    return MRF.grid(unary, table, connectivity=connectivity, spacing=(1, 1))
 
 
 def usual_smoothness(rgb: np.ndarray) -> float:

@@ -46,10 +46,12 @@ def stereo(
     potential = truncated_linear
     if cost == "birchfield-tomasi" or middlebury:
         options = {name: checks.number(value, name) for name, value in (_VENUS | middlebury).items()}
-        cap, (unary, weights) = options["data_cap"], _middlebury_terms(one, other, n_labels, **options)
+        unary, weights = _middlebury_terms(one, other, n_labels, **options)
+        cap = options["data_cap"]
         potential = truncated_quadratic if options["power"] == 2 else potential
     else:
-        cap, unary = census.UNSEEN, census.matching_costs(one @ LUMA, other @ LUMA, n_labels)
+        unary = census.matching_costs(one @ LUMA, other @ LUMA, n_labels)
+        cap = census.UNSEEN
         weights = [LEAST_WEIGHT + (1 - LEAST_WEIGHT) * block for block in contrast_weights(one)]
     if (unseen := ~known_pixels(right, one.shape[:2])).any():
         for d in range(min(n_labels, one.shape[1])):

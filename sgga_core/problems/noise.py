@@ -5,7 +5,7 @@ import scipy  # its subpackages load at first use
 
 from sgga_core import checks, limits
 from sgga_core.formats.picture_files import BRIGHTEST
-from sgga_core.formats.pictures import Picture, grey_levels, known_pixels
+from sgga_core.formats.pictures import Picture, from_nearest, grey_levels, known_pixels
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import truncated_quadratic
 
@@ -106,7 +106,7 @@ def filled(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """A first guess at the missing pixels: the nearest known ones, smoothed from coarse to fine."""
     if known.all():
         return values
-    guess = values[*scipy.ndimage.distance_transform_edt(~known, None, False, True)]
+    guess = from_nearest(values, known)
     for blur in (8, 4, 2, 1):
         guess[~known] = scipy.ndimage.gaussian_filter(guess, blur, axes=(0, 1))[~known]
     return guess
@@ -132,8 +132,7 @@ def _measured_noise(values: np.ndarray, known: np.ndarray) -> float:
     channels = np.atleast_3d(values)
     whole = blocks(known).all(axis=(2, 3))
     if not whole.any():  # missing pixels are scattered everywhere, and their neighbours stand in for them
-        nearest = values[*scipy.ndimage.distance_transform_edt(~known, None, False, True)]
-        return _measured_noise(nearest, np.ones_like(known))
+        return _measured_noise(from_nearest(values, known), np.ones_like(known))
     # Noise is cut off at black and white, so the least clipped blocks count. On a page of print, all do.
     is_extreme = (channels == values[known].min()) | (channels == values[known].max())
     clipped = blocks(is_extreme.mean(axis=2)).mean(axis=(2, 3))

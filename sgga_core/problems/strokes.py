@@ -14,6 +14,7 @@ BINS = 32  # a channel, over the picture's own range
 COLOUR_BLUR = 1.2  # bins. More lets a stroke speak for colours that it did not touch, and confuses close ones
 STRAY = 0.02  # share of a class that may have any colour, which bounds the cost of one that it has not shown
 REACH = 1.0  # cost of each factor e by which a class's strokes are further away than another's
+NEAR = 0.02  # of the picture's side, added to each distance. Less ties a stroke's neighbours to it more
 SMOOTHNESS = 0.07  # times the picture's side, since areas grow faster than outlines. More drops thin parts
 LEAST_WEIGHT = 0.02  # across the strongest edge, so that outlines stay short in texture
 
@@ -46,7 +47,7 @@ def scribbles(image: Picture, strokes: Picture, *, smoothness: float | None = No
         own = seeds == label
         likelihood = _colour_shares(colours[own & known], values.shape[2])[colours]
         distance = scipy.ndimage.distance_transform_edt(~own) / side
-        unary[..., label] = REACH * np.log(0.02 + distance) - np.log(likelihood) * known
+        unary[..., label] = REACH * np.log(NEAR + distance) - np.log(likelihood) * known
     unary -= unary.min(axis=2, keepdims=True)
     weights = [LEAST_WEIGHT + block for block in contrast_weights(values, 8, channel_axis=-1, mask=known)]
     return MRF.grid(unary, potts(n_labels, smoothness), weights, 8, spacing=(1, 1)).fixed(seeds)

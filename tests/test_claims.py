@@ -138,7 +138,7 @@ def test_few_seeds_decide_nothing():
 
 
 def test_mcmc_gd_is_never_judged():
-    assert claim("MCMC-GD").verdict(as_claimed(claim("MCMC-GD"))) == "not comparable"
+    assert claim("than MCMC-GD").verdict(as_claimed(claim("than MCMC-GD"))) == "not comparable"
 
 
 def test_closeness_is_a_share_of_the_way_from_the_start():

@@ -1,6 +1,7 @@
 """What the thesis's notebooks are built from: races, their prose, and a reader's own inputs."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,24 @@ def test_a_race_gives_each_split_its_model_and_checks_the_lines(tmp_path):
     assert row.above_sgga_percent == pytest.approx(100 * (row.energy / runs.energy[:2].mean() - 1))
 
 
+@pytest.mark.parametrize("pace, sweeps", [(0.01, 90), (0.001, 900), (5, 2)])
+def test_fast_annealing_fills_sggas_time_at_any_pace(pace, sweeps):
+    def run(seconds):
+        return SimpleNamespace(seconds=seconds, trace=SimpleNamespace(seconds=[0, 0.1]))
+
+    results = {"sgga": [run(0.9), run(1.0999)], "annealing": [run(0.1 + 200 * pace), run(9 + 200 * pace)]}
+    fast = contenders.fast_annealing(3, contenders.annealing(2, 200))(results)
+    assert (fast.options, fast.seeds) == ({"sweeps": sweeps}, 3)
+
+
+def test_a_timed_contender_keeps_its_place_and_is_solved_once(data, tmp_path):
+    slow = contenders.annealing(1, 20)
+    field = [contenders.sgga(2, 0.5), contenders.fast_annealing(1, slow), slow]
+    first, second = (racing.race(Output(tmp_path), [data], field).runs for _ in range(2))
+    assert first.method.tolist() == ["sgga", "sgga", "annealing_fast", "annealing"]
+    assert first.energy_equal_time[2] == first.energy[2] and first.equals(second)
+
+
 def test_a_crop_keeps_the_costs_of_its_pixels(data):
     part = instances.crop(data, 6)
     expected = sg.MRF.grid(data.mrf.unary.reshape(20, 24, 5)[7:13, 9:15], sg.potts(5, 0.3))
@@ -56,7 +75,7 @@ def test_the_prose_follows_the_intervals():
     )
     assert summaries.standing(runs) == (
         "TRW-S (-20.0%) is below SGGA; BP is tied with SGGA; "
-        "STGA (-1.0 ± 114.4%) is too close to SGGA to tell"
+        "STGA (-1.0 ± 114.4%) is too close to SGGA to tell; the rest are above it"
     )
     assert summaries.relative(runs, "icm", "sgga") == "is 10.0% above"
     assert summaries.relative(runs, "stga", "sgga").startswith("cannot be told")

@@ -21,8 +21,8 @@ class Contents(NamedTuple):
     figures: dict[str, str]
     tables: dict[str, str]
 
-    def figure(self, key: str, subject: str) -> str:
-        return self.figures[key].format(PICTURED.get(key, subject))
+    def figure(self, key: str, subject: str, pictured: str = "") -> str:
+        return self.figures[key].format(pictured or PICTURED.get(key, subject))
 
     def table(self, key: str, subject: str) -> str:
         return self.tables[key].format(subject)

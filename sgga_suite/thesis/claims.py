@@ -88,7 +88,7 @@ def _splits_and_smoothness(usual: str) -> dict[str, Reading]:
 
 CLAIMS = [
     Claim(
-        "SGGA has the lowest energy on every deconvolution",
+        "SGGA has the lowest energy on every deconvolution, MCMC-GD aside",
         "α-expansion, BP, TRW-S and STGA are each above it on each image",
         ("5.1", "draws"),
         rules.lowest_deconvolution,
@@ -97,7 +97,7 @@ CLAIMS = [
         scope=_OUR_IMAGES,
     ),
     Claim(
-        "It has the lowest deconvolution error",
+        "It has the lowest deconvolution error, MCMC-GD aside",
         "each of those four has a higher mean share of wrong pixels",
         ("5.1", "draws"),
         rules.lowest_error,
@@ -106,7 +106,7 @@ CLAIMS = [
         scope=_OUR_IMAGES,
     ),
     Claim(
-        "It has the lowest energy at noise 100",
+        "It has the lowest energy at noise 100, MCMC-GD aside",
         "each of those four is above it",
         ("5.2",),
         rules.lowest_deconvolution,
@@ -125,8 +125,8 @@ CLAIMS = [
     ),
     Claim(
         "It is lower and faster than MCMC-GD",
-        "never judged: our MCMC-GD is a reconstruction from an outline",
-        ("5.1",),
+        "never judged: our MCMC-GD is a reconstruction from an outline, and runs once on each noisy image",
+        ("5.1", "5.2"),
         rules.below_mcmc_gd,
         _SPLITS,
         comparable=False,
@@ -165,7 +165,8 @@ CLAIMS = [
     ),
     Claim(
         "Annealing is worse than SGGA and the deterministic methods",
-        "it is above SGGA, BP, TRW-S and α-expansion on every instance of Tables 5.4 to 5.6",
+        "it is above SGGA, BP, TRW-S and α-expansion on every instance of Tables 5.4 to 5.6; these run "
+        "to their own ends",
         ("5.4", "5.5", "5.6"),
         rules.annealing_is_worst,
         {"slow annealing": rules.as_run, "annealing in about SGGA's time": rules.with_fast_annealing},
@@ -199,8 +200,8 @@ CLAIMS = [
         "on Venus, ρ = 0 is above 0.5, and 0.5 is above 0.9",
         ("rho",),
         rules.high_rho,
-        {"": where("rho <= 0.9")},
-        revised="each step had to exceed the range of three seeds",
+        {"": where("rho <= 0.9")},  # the slowest ρ has fewer seeds
+        "each step had to exceed the range of three seeds",
         stated="Figure 5.18",
     ),
     Claim(

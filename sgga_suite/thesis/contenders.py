@@ -1,14 +1,19 @@
 """The methods as they enter the thesis's tables, each with its budget in words, made from its options."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
+from sgga_core.driver.results import Result
 from sgga_core.lab.style import LOOKS, Look
 
 SEEDS = 10  # the fewest on which a verdict may rest
 DETERMINISTIC = ["bp", "trws", "expansion"]
 CONTROLS = ["sgga_rho0", "block_icm", "icm"]
+# A time limit also counts the scoring, which a run's seconds do not. More would only be thrown away.
+OVERTIME = 1.5
 
 LOOKS.update(
     sgga_product=Look("SGGA, product split", "#8C510A", "--"),
@@ -33,6 +38,10 @@ class Contender:
     columns: Mapping[str, Any] = field(default_factory=dict)
 
 
+Results = Mapping[str, Sequence[Result]]  # on one instance: each contender's, one a seed
+Timed = Callable[[Results], Contender]  # one that is given SGGA's time, and so has to wait for SGGA's runs
+
+
 def name_of(method: str) -> str:
     return LOOKS[method].name if method in LOOKS else method
 
@@ -47,10 +56,14 @@ def sgga(seeds: Seeds, rho: float, name: str = "sgga") -> Contender:
 
 
 def sgga_variant(name: str, seeds: Seeds, columns: Mapping[str, Any], **options: Any) -> Contender:
-    budget = (
-        f"{options['iterations']} iterations" if "iterations" in options else "its schedule, then block ICM"
-    )
+    limit = options.get("iterations")
+    budget = f"{limit} iterations" if limit else "its schedule, then block ICM"
     return Contender(f"sgga {name}", "sgga", budget, seeds, options, columns)
+
+
+def slowest_sgga(seeds: int, rho: float = 0.99) -> Contender:
+    """It takes ten times as long as ρ = 0.9 and no verdict rests on it, so it has at most five seeds."""
+    return sgga_variant(f"rho {rho:g}", min(seeds, 5), {"rho": rho}, rho=rho)
 
 
 def stga(seeds: Seeds, rho: float, name: str = "stga") -> Contender:
@@ -81,29 +94,51 @@ def annealing(seeds: Seeds, sweeps: int, name: str = "annealing") -> Contender:
     return Contender(name, "annealing", f"{sweeps:,} Gibbs sweeps, then ICM", seeds, {"sweeps": sweeps})
 
 
+def sggas_time(results: Results) -> float:
+    return fmean(result.seconds for result in results["sgga"])
+
+
+def fast_annealing(seeds: Seeds, pacer: Contender) -> Timed:
+    """A whole cooling that fills SGGA's time, at the pace of the annealing `pacer`.
+
+    The pacer's fastest run counts, so that a busy machine does not cheat annealing of sweeps.
+    """
+
+    def sized(results: Results) -> Contender:
+        setup = min(run.trace.seconds[1] for run in results[pacer.name])
+        pace = (min(run.seconds for run in results[pacer.name]) - setup) / pacer.options["sweeps"]
+        return annealing(seeds, max(2, math.ceil((sggas_time(results) - setup) / pace)), "annealing_fast")
+
+    return sized
+
+
+def time_limited(name: str, solver: str, **options: Any) -> Timed:
+    """To be read off at SGGA's time."""
+
+    def limited(results: Results) -> Contender:
+        limit = {"time_limit": OVERTIME * sggas_time(results)}
+        return Contender(name, solver, f"{OVERTIME:g} times SGGA's time", 1, options | limit)
+
+    return limited
+
+
 def mcmc_gd(seeds: Seeds, rounds: int = 50, chains: int = 4) -> Contender:
     budget = f"three static anchors, {rounds} rounds of {chains} chains, then ICM"
     return Contender("mcmc_gd", "mcmc_gd", budget, seeds, {"rounds": rounds, "chains": chains})
 
 
 def benchmark(
-    seeds: int,
-    rho: float,
-    quick: bool,
-    *,
-    iterations: int,
-    fast: int,
-    slow: int,
-    slow_name: str = "annealing",
-) -> list[Contender]:
-    """The field of Tables 5.3 to 5.6. `fast` sweeps of annealing should take about as long as SGGA."""
+    seeds: int, rho: float, quick: bool, *, iterations: int, sweeps: int, slow_name: str = "annealing"
+) -> list[Contender | Timed]:
+    """The field of Tables 5.3 to 5.6. `iterations` limits TRW-S and BP, and `sweeps` slow annealing."""
     if quick:
-        seeds, iterations, fast, slow = min(seeds, 2), 30, 20, 100
+        seeds, iterations, sweeps = min(seeds, 2), 30, 100
+    slow = annealing(seeds, sweeps, slow_name)
     return [
         sgga(seeds, rho),
         *deterministic(iterations),
-        annealing(seeds, slow, slow_name),
-        annealing(seeds, fast, "annealing_fast"),
+        slow,
+        fast_annealing(seeds, slow),
         stga(seeds, rho),
         *controls(),
     ]

@@ -53,9 +53,8 @@ def scanline(ax: Axes, neighbours: np.ndarray, kept: np.ndarray, current: int) -
 def costs(ax: Axes, own: np.ndarray, conditioned: np.ndarray) -> None:
     """Each node's own cost of each label, plus what the kept edges add to it (eq. 4.6)."""
     for (place, label), cost in np.ndenumerate(own):
-        ax.text(
-            place, label, f"{cost:g} + {conditioned[place, label] - cost:g}", ha="center", va="center", size=9
-        )
+        added = conditioned[place, label] - cost
+        ax.text(place, label, f"{cost:g} + {added:g}", ha="center", va="center", size=9)
     ax.set(yticks=range(own.shape[1]), ylim=(-0.6, own.shape[1] - 0.4), ylabel="label $x_i$")
     ax.tick_params(bottom=False)
 

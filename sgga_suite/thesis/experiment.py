@@ -15,7 +15,7 @@ from sgga_core.lab import tables
 from sgga_core.lab.output import Output
 from sgga_suite.thesis import claims, instances, racing, records
 from sgga_suite.thesis.catalogue import PUBLISHED
-from sgga_suite.thesis.contenders import Contender
+from sgga_suite.thesis.contenders import Contender, Timed
 
 
 def say(text: str) -> None:
@@ -59,7 +59,7 @@ class Experiment:
         self,
         table: str,
         datasets: Sequence[Dataset],
-        contenders: Sequence[Contender],
+        contenders: Sequence[Contender | Timed],
         columns: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> racing.Race:
@@ -83,12 +83,7 @@ class Experiment:
 
     def figure(self, key: str, figure: Figure, caption: str, pictured: str = "") -> None:
         """`pictured` names the file where the notebook shows several images."""
-        contents = self.record.contents
-        name = (
-            contents.figures[key].format(_slug(pictured))
-            if pictured
-            else contents.figure(key, self.record.subject)
-        )
+        name = self.record.contents.figure(key, self.record.subject, _slug(pictured))
         if self._substitute:  # a picture travels without its caption
             stamp = f"{self._substitute}: not the thesis's result"
             figure.text(0.5, 1, stamp, ha="center", va="bottom", fontsize=8, color="#555555")
@@ -108,11 +103,8 @@ class Experiment:
     def finish(self) -> None:
         """Hand the results to the report, and show the verdicts that rest on this notebook alone."""
         record, runs = self.record, pd.concat(self._runs, ignore_index=True)
-        record.finished, record.machine, record.code = (
-            time.time(),
-            records.this_machine(),
-            records.this_code(),
-        )
+        record.finished = time.time()
+        record.machine, record.code = records.this_machine(), records.this_code()
         save_runs(self.out, record.notebook, record.subject, runs)
         self.out.write(record.path, record.text())
         if self._substitute:

@@ -54,9 +54,9 @@ def picture_files(where: File) -> dict[str, Path]:
         raise FileNotFoundError(f"there is no file or folder {path.absolute()}")
     readable = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
     readable -= {".h5", ".hdf"}  # Pillow knows their names, and cannot read them
-    files = (
-        [f for f in sorted(path.glob("[!.]*")) if f.suffix.lower() in readable] if path.is_dir() else [path]
-    )
+    files = [path]
+    if path.is_dir():
+        files = [file for file in sorted(path.glob("[!.]*")) if file.suffix.lower() in readable]
     if not files:
         raise ValueError(f"{path} holds no picture")
     stems = [file.stem for file in files]
@@ -118,9 +118,8 @@ def _read(file: File) -> np.ndarray:
 def _with_mask(image: File, mask: File | None, size: int) -> tuple[np.ndarray, np.ndarray]:
     whole = _read(image)
     known = known_pixels(whole, whole.shape[:2], None if mask is None else Path(mask).expanduser())
-    return shrunk(whole, size), shrunk(
-        255.0 * known, size
-    ) == 255  # a pixel that took in any of the hole is hole
+    clear_of_hole = shrunk(255.0 * known, size) == 255  # a pixel that took in any of the hole is hole
+    return shrunk(whole, size), clear_of_hole
 
 
 def _dataset(file: File, mrf: MRF, images: dict[str, np.ndarray], **facts: Any) -> Dataset:

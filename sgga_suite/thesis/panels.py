@@ -53,9 +53,11 @@ def results(
         rows[0].append(("Truth", truth if scale else paint(truth.astype(int)), style))
     for first in range(0, len(found), COLUMNS):
         some = list(found.items())[first : first + COLUMNS]
-        rows.append([(_title(method, result), paint(result.labels), style) for method, result in some])
         wrong = [np.abs(result.labels - truth) > data.tolerance for _, result in some]
-        rows.append([(_share(marks, truth, word), marks, _MARKS) for marks in wrong])
+        maps: list[Panel] = [(_share(marks, truth, word), marks, _MARKS) for marks in wrong]
+        blank = "" if np.any(wrong) else f"\n{maps[0][0]}"  # says as much as a row of empty maps
+        rows.append([(_title(m, result) + blank, paint(result.labels), style) for m, result in some])
+        rows += [] if blank else [maps]
     figure, axes = _grid(rows)
     if scale:
         box = axes[0][-1].get_position()

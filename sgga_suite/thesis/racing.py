@@ -16,12 +16,14 @@ from sgga_core.lab.fingerprint import fingerprint
 from sgga_core.lab.output import Output
 from sgga_core.lab.runs import lowest_by
 from sgga_core.model.mrf import MRF
-from sgga_suite.thesis.contenders import Contender
+from sgga_suite.thesis.contenders import Contender, Timed
 from sgga_suite.thesis.line_check import best_line_gain
 
 # These set SGGA's time, or have a schedule sized to it that must not be left unfinished.
 _NEVER_CUT = ("sgga", "sgga_product", "annealing_fast")
 _STILL_HOT = ("annealing", "annealing_slow")  # at SGGA's time, where fast annealing stands for them
+
+_Results = dict[tuple[str, str], dict[int, Result]]
 
 
 class Race(NamedTuple):
@@ -32,7 +34,7 @@ class Race(NamedTuple):
 def race(
     out: Output,
     instances: Sequence[Dataset],
-    contenders: Sequence[Contender],
+    contenders: Sequence[Contender | Timed],
     *,
     product: Sequence[Dataset] = (),
     check_lines: int = 0,
@@ -40,17 +42,25 @@ def race(
     """product: the same instances under the product split, for the contenders named after it.
     check_lines: for so many of SGGA's seeds, also find the most that one row or column could still gain.
     """
-    results: dict[tuple[str, str], dict[int, Result]] = {}
-    for twins, models in ((False, instances), (True, product)):
-        field = [c for c in contenders if c.name.endswith("_product") == twins]
-        if field:
-            methods = {c.name: Method(c.solver, seeds=c.seeds, **c.options) for c in field}
-            results |= compare(models, methods, store=out).results
-    ordered = {(data.name, c.name): results[data.name, c.name] for data in instances for c in contenders}
+
+    def run(models: Sequence[Dataset], field: Sequence[Contender]) -> _Results:
+        methods = {c.name: Method(c.solver, seeds=c.seeds, **c.options) for c in field}
+        return compare(models, methods, store=out).results if methods else {}
+
+    fixed = {c.name: c for c in contenders if isinstance(c, Contender)}
+    results = run(instances, [c for name, c in fixed.items() if not name.endswith("_product")])
+    results |= run(product, [c for name, c in fixed.items() if name.endswith("_product")])
+    ordered: _Results = {}
+    facts = []
+    for data in instances:
+        so_far = {name: list(results[data.name, name].values()) for name in fixed}
+        field = [c if isinstance(c, Contender) else c(so_far) for c in contenders]
+        results |= run([data], [c for c in field if c.name not in fixed])
+        ordered |= {(data.name, c.name): results[data.name, c.name] for c in field}
+        facts += [{"instance": data.name, "method": c.name, **c.columns, "budget": c.budget} for c in field]
     comparison = Comparison({data.name: data for data in instances}, ordered)
-    facts = pd.DataFrame([{"method": c.name, **c.columns, "budget": c.budget} for c in contenders])
-    runs = comparison.runs().merge(facts, on="method", how="left")
-    if "sgga" in set(runs.method):
+    runs = comparison.runs().merge(pd.DataFrame(facts), on=["instance", "method"], how="left")
+    if "sgga" in fixed:
         runs["energy_equal_time"] = _at_sggas_time(comparison, runs)
     if check_lines:
         checked = runs[runs.method == "sgga"].groupby("instance").head(check_lines)

@@ -39,10 +39,8 @@ def _write_runs(folder: Path) -> None:
     """runs.csv: a row for every run of every notebook that has finished in this folder."""
     paths = sorted(folder.glob("records/*.*.csv"))
     if frames := [records.read_runs(path).assign(notebook=path.name.partition(".")[0]) for path in paths]:
-        runs, first = (
-            pd.concat(frames),
-            ["notebook", "table", "instance", "method", "seed", "energy", "seconds"],
-        )
+        runs = pd.concat(frames)
+        first = ["notebook", "table", "instance", "method", "seed", "energy", "seconds"]
         runs = runs.reindex(columns=[*first, *(column for column in runs if column not in first)])
         text = runs.dropna(subset="energy").to_csv(index=False, lineterminator="\n", float_format="%.12g")
         Output(folder).write("runs.csv", text)
@@ -88,7 +86,7 @@ class _Report:
             "Not run": [notebook for notebook in NOTEBOOKS if notebook not in self.evidence],
         }
         lines = [f"- **{what}:** {', '.join(names)}." for what, names in groups.items() if names]
-        return "\n".join(lines) or "Every experiment ran at full size."
+        return "\n".join(lines) or "Every experiment has run."
 
     def verdicts(self) -> str:
         rows = [(claim.text, self._verdict(claim)) for claim in claims.CLAIMS]
@@ -98,9 +96,8 @@ class _Report:
         rows = []
         for claim in claims.CLAIMS:
             theirs = claim.thesis()
-            rows.append(
-                (claim.text, "the thesis's own numbers" if theirs.outcome else "the thesis", theirs.value, "")
-            )
+            source = "the thesis's own numbers" if theirs.outcome else "the thesis"
+            rows.append((claim.text, source, theirs.value, ""))
             if not self._obstacle(claim):
                 findings = claim.findings(self._runs_of(claim)).items()
                 rows += [("", name or "ours", found.value, found.outcome) for name, found in findings]

@@ -11,7 +11,6 @@ DECONVOLUTION_RIVALS = [*DETERMINISTIC, "stga"]
 # Margins, in percent of the way from the start to the best known energy.
 A_LITTLE = 2.0
 EQUAL = 0.01
-OF_THE_WAY = "% of the way"
 COMPARABLE = 3  # times as long
 ROUNDING = 1e-8  # relative; the solvers' line steps work in float32
 THESIS_ORDER = "down, right, up, left"
@@ -34,10 +33,11 @@ def _above(runs: pd.DataFrame, higher: Iterable[str], lower: Iterable[str]) -> l
     ]
 
 
-def _share_of_the_way(runs: pd.DataFrame, a: str, b: str) -> Difference:
-    """The thesis gives no start, so in its tables the highest energy stands for it."""
+def _within(what: str, runs: pd.DataFrame, a: str, b: str, low: float, high: float) -> Condition:
+    """The limits are shares of the way. The thesis gives no start, so its highest energy stands for it."""
     start = runs.start_energy.iloc[0] if "start_energy" in runs else runs.energy.max()
-    return difference(runs, a, b).percent_of(start - runs.energy.min())
+    found = difference(runs, a, b).percent_of(start - runs.energy.min())
+    return Condition(what, found, "% of the way", low, high)
 
 
 def _rivals(runs: pd.DataFrame, *but: str) -> list[str]:
@@ -62,14 +62,15 @@ def lowest_error(runs: pd.DataFrame) -> list[Condition]:
 def comparable_time(runs: pd.DataFrame) -> list[Condition]:
     seconds = runs.groupby("method").seconds.mean()
     slowest = seconds[DETERMINISTIC].idxmax()
-    what = f"SGGA takes {seconds.sgga:.2f} s and {name_of(slowest)} {seconds[slowest]:.2f} s; time to spare"
+    what = f"SGGA takes {seconds.sgga:.2f} s and {name_of(slowest)} {seconds[slowest]:.2f} s"
+    what += f"; {COMPARABLE} times the latter, less SGGA's"
     spare = difference(runs, "sgga", slowest, "seconds", COMPARABLE)
     return [Condition(what, spare._replace(mean=-spare.mean), " s")]
 
 
 def below_mcmc_gd(runs: pd.DataFrame) -> list[Condition]:
-    slower = Condition("MCMC-GD's time above SGGA's", percent_above(runs, "mcmc_gd", "sgga", "seconds"))
-    return [*_above(runs, ["mcmc_gd"], ["sgga"]), slower]
+    slower = percent_above(runs[runs.table == "5.1"], "mcmc_gd", "sgga", "seconds")
+    return [*_above(runs, ["mcmc_gd"], ["sgga"]), Condition("MCMC-GD's time above SGGA's", slower)]
 
 
 def lowest_of_all(runs: pd.DataFrame) -> list[Condition]:
@@ -79,18 +80,13 @@ def lowest_of_all(runs: pd.DataFrame) -> list[Condition]:
 def a_little_above_trws(runs: pd.DataFrame) -> list[Condition]:
     theirs = runs[runs.instance == "clownfish"]
     return [
-        Condition(
-            f"SGGA above TRW-S on {name}", _share_of_the_way(rows, "sgga", "trws"), OF_THE_WAY, 0, A_LITTLE
-        )
+        _within(f"SGGA above TRW-S on {name}", rows, "sgga", "trws", 0, A_LITTLE)
         for name, rows in _instances(theirs if len(theirs) else runs)
     ]
 
 
 def equal_to_the_deterministic(runs: pd.DataFrame) -> list[Condition]:
-    return [
-        Condition(f"SGGA above {name_of(m)}", _share_of_the_way(runs, "sgga", m), OF_THE_WAY, -EQUAL, EQUAL)
-        for m in DETERMINISTIC
-    ]
+    return [_within(f"SGGA above {name_of(m)}", runs, "sgga", m, -EQUAL, EQUAL) for m in DETERMINISTIC]
 
 
 def best_with_trws(runs: pd.DataFrame) -> list[Condition]:
@@ -125,16 +121,8 @@ def best_rho(runs: pd.DataFrame) -> list[Condition]:
 
 def any_order(runs: pd.DataFrame) -> list[Condition]:
     runs = runs.assign(method=runs.order)
-    return [
-        Condition(
-            f"{m} above the thesis's order",
-            _share_of_the_way(runs, m, THESIS_ORDER),
-            OF_THE_WAY,
-            -EQUAL,
-            EQUAL,
-        )
-        for m in _rivals(runs, THESIS_ORDER)
-    ]
+    others = _rivals(runs, THESIS_ORDER)
+    return [_within(f"{m} above the thesis's order", runs, m, THESIS_ORDER, -EQUAL, EQUAL) for m in others]
 
 
 def local_minimum(runs: pd.DataFrame) -> list[Condition]:

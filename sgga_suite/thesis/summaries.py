@@ -43,7 +43,9 @@ def standing(runs: pd.DataFrame, column: str = "energy") -> str:
     parts = [
         f"{listed(names)} {'are' if names[1:] else 'is'} {where}" for where, names in groups.items() if names
     ]
-    return "; ".join(parts) or "every other method is above SGGA"
+    if sum(map(len, groups.values())) < len(others):
+        parts.append("the rest are above it" if parts else "every other method is above SGGA")
+    return "; ".join(parts)
 
 
 def overview(runs: pd.DataFrame) -> str:
@@ -67,10 +69,15 @@ def accuracy(runs: pd.DataFrame, column: str, name: str) -> str:
     return text
 
 
-def annealing(runs: pd.DataFrame, slow: str = "annealing") -> str:
+def time_ratio(runs: pd.DataFrame, a: str, b: str) -> str:
     seconds = runs.groupby("method").seconds.mean()
+    ratio = seconds[a] / seconds[b]
+    return f"{ratio:.1f} times" if ratio >= 0.95 else f"{ratio:.0%} of"
+
+
+def annealing(runs: pd.DataFrame, slow: str = "annealing") -> str:
     parts = [
-        f"{relative(runs, method, 'sgga')} SGGA in {seconds[method] / seconds.sgga:.1f} times its time"
+        f"{relative(runs, method, 'sgga')} SGGA in {time_ratio(runs, method, 'sgga')} its time"
         for method in ("annealing_fast", slow)
     ]
     return f"Annealing {', and '.join(parts)}."

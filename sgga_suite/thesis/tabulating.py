@@ -58,15 +58,12 @@ def by_instance(table: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     text = cells.pivot_table("text", "instance", "method", aggfunc="first", sort=False)
     text.index = text.index.str.replace("_", " ")
     means = table.groupby("method").mean(numeric_only=True)
-    text.loc["Mean, %"] = means.above_sgga_percent.map("{:+.2f}".format, na_action="ignore")
-    text.loc["At equal time, %"] = means.above_sgga_equal_time_percent.map(
-        "{:+.2f}".format, na_action="ignore"
-    )
+    for title, column in {"Mean, %": "above_sgga", "At equal time, %": "above_sgga_equal_time"}.items():
+        text.loc[title] = means[f"{column}_percent"].map("{:+.2f}".format, na_action="ignore")
     text.loc["Wrong, %"] = means.error_percent.map("{:.3f}".format)
+    others = text.columns.drop("sgga")
     text.loc["Wrong, less SGGA's"] = {
-        method: difference(runs, method, "sgga", "error_percent").text("")
-        for method in text
-        if method != "sgga"
+        m: difference(runs, m, "sgga", "error_percent").text("") for m in others
     }
     text.loc["Seconds"] = means.seconds.map(tables.seconds)
     text = text.fillna("").replace(" ± nan", "", regex=True)

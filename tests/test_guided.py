@@ -86,8 +86,8 @@ def test_dropped_edges_contribute_their_messages(connectivity, vector, monkeypat
         monkeypatch.setattr(scanlines, "why_no_bands", lambda *_: "this is a test")
     mrf, rng = naive.random_grid(0, (35, 9), sg.potts(10, 20), connectivity), np.random.default_rng(0)
     messages, lines, received = Messages(mrf), scanlines.Scanlines(mrf, rng), np.zeros((mrf.n_edges, 2, 10))
-    for outward, run_pass in ((False, messages.inward), (True, messages.outward)):
-        run_pass()
+    for outward in (False, True):
+        messages.outward(np.zeros(mrf.n_nodes, np.int32)) if outward else messages.inward()
         lines.receive(held := messages.held(outward))
         sent = held.values[held.start[:, None] + np.arange(10)] / held.scale
         received[np.arange(mrf.n_edges), held.into_upper.astype(int)] = sent
@@ -107,7 +107,7 @@ def test_a_message_goes_into_the_end_that_held_names(monkeypatch):
     unary[:, :, 0] = 100
     mrf = sg.MRF.grid(unary, [[0, 1], [3, 0]])
     messages = Messages(mrf)
-    assert len(messages.phases) == 2
+    assert messages.seams
     messages.inward()
     held = messages.held(outward=False)
     # The sender is sure of label 1, so label 0 costs 3 at the upper end and 1 at the lower.

@@ -49,11 +49,8 @@ def check_against_plain_code(mrf, dtype=np.float32, boost=1):
     messages, labels, bounds = Messages(mrf), np.zeros(mrf.n_nodes, np.int32), []
     assert messages.is_forest or messages.values.dtype == dtype
     for _ in range(2):
-        bounds.append(messages.inward(boost))
-        messages.outward(labels, boost)
-    order = np.concatenate(
-        [np.arange(block.start, block.stop) for phase in messages.phases for block in phase]
-    )
+        bounds.append(messages.iterate(labels, boost))
+    order = np.concatenate([np.arange(block.start, block.stop) for block in messages.wide + messages.seams])
     expected_bounds, expected_labels = plain_trws(mrf, 2, order, boost)
     assert mrf.energy(labels) == pytest.approx(mrf.energy(expected_labels))
     if boost == 1 and not messages.is_forest:
@@ -123,7 +120,7 @@ def test_mixed_label_counts(seed):
 def test_blocks_are_one_more_order_of_the_nodes(threads, monkeypatch):
     monkeypatch.setattr(blocks, "LEAST_WORK", 1)
     mrf = without_ties(naive.random_grid(1, (140, 3), TABLES["asymmetric"](3), 8))
-    assert [len(phase) for phase in Messages(mrf).phases] == [4, 3]
+    assert (len(Messages(mrf).wide), len(Messages(mrf).seams)) == (4, 3)
     with Context(threads=threads).entered():
         check_against_plain_code(mrf)
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import inline
+from sgga_core.kernels.short_loops import few
 
 
 @inline
 def links_of(links: Adjacency, node: int) -> range:
-    return range(np.uint64(links.first[node]), np.uint64(links.first[node + 1]))
+    return few(links.first[node], links.first[node + 1])
 
 
 @inline

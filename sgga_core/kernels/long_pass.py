@@ -20,6 +20,7 @@ from sgga_core.kernels.lanes import (
     splat,
     store,
 )
+from sgga_core.kernels.short_loops import few
 from sgga_core.kernels.wiring import (
     AHEAD,
     FAR,
@@ -112,10 +113,8 @@ def _send(wiring: Wiring, costs: Costs, scratch: Scratch, node: int, link: int, 
         cost = load(scratch.belief, at) - load(message, at)
         store(scratch.costs, WINDOW + at, cost)
         lowest = minimum(lowest, cost)
-    lowest, size = (
-        least_lane(lowest),
-        np.int64(n_labels if costs.vectors else costs.n_labels[wiring.other[link]]),
-    )
+    lowest = least_lane(lowest)
+    size = np.int64(n_labels if costs.vectors else costs.n_labels[wiring.other[link]])
     if table.reach >= 0 and weight > 0:
         _through_window(table, weight, scratch.costs, size, lowest, message)
         return first_lane(lowest)
@@ -149,24 +148,18 @@ def _pass(
     for turn in range(start, stop):
         node = np.uint32(turn if outward else start + stop - 1 - turn)
         first, middle, last = ends_of(wiring, node)
-        place, size, lowest, chosen = (
-            place_of(costs, node),
-            costs.n_labels[node],
-            splat(belief, np.inf),
-            splat(belief, 0),
-        )
+        place, size = place_of(costs, node), costs.n_labels[node]
+        lowest, chosen = splat(belief, np.inf), splat(belief, 0)
         for at in range(0, size, LANES):
             prefetch(costs.unary, place + at + soon)
             total = load(costs.unary, place + at)
-            for link in range(middle, last):
+            for link in few(middle, last):
                 total = total + load(messages, wiring.slot[link] * LANES + at)
             if len(labels):
                 scores = decode(wiring, costs, node, labels, total, at)
-                chosen, lowest = (
-                    if_less(scores, lowest, lane_numbers(belief) + at, chosen),
-                    minimum(scores, lowest),
-                )
-            for link in range(first, middle):
+                chosen = if_less(scores, lowest, lane_numbers(belief) + at, chosen)
+                lowest = minimum(scores, lowest)
+            for link in few(first, middle):
                 total = total + load(messages, wiring.slot[link] * LANES + at)
             store(belief, at, total)
         if len(labels):
@@ -177,12 +170,12 @@ def _pass(
         for at in range(0, size, LANES):
             store(belief, at, (load(belief, at) - floor) * share)
         bound, magnitude = bound + first_lane(floor), magnitude + first_lane(floor)
-        for link in range(middle, last) if outward else range(first, middle):
+        for link in few(middle, last) if outward else few(first, middle):
             for at in range(0, size, LANES):
                 prefetch(messages, wiring.slot[link] * LANES + at + soon)
             subtracted = _send(wiring, costs, scratch, node, link, messages[wiring.slot[link] * LANES :])
             bound, magnitude = bound + subtracted, magnitude + abs(subtracted)
-    return bound, magnitude
+    return (0.0, 0.0) if outward else (bound, magnitude)
 
 
 @kernel

@@ -21,26 +21,39 @@ from sgga_core.kernels.lanes import (
     splat,
     store,
 )
-from sgga_core.kernels.wiring import AHEAD, Costs, Scratch, Sweep, Wiring, decode, ends_of, margin, table_of
+from sgga_core.kernels.short_loops import few
+from sgga_core.kernels.wiring import AHEAD, Costs, Scratch, Sweep, Wiring, decode, ends_of, margin
 
 
 @inline
-def _through(costs: Costs, table: Any, weight: float, given: Any, scratch: np.ndarray) -> tuple[Any, Any]:
+def _form(table: Any, like: Any) -> tuple[int, Any, Any, Any]:
+    """A table's reach; and in every lane its unit, its cap and its second difference in units."""
+    return table.reach, splat(like, table.unit), splat(like, table.cap), splat(like, 2 * table.power - 2)
+
+
+@inline
+def _through_form(form: tuple[int, Any, Any, Any], weight: float, given: Any) -> tuple[Any, Any]:
     """Eq. 4.8, less its least entry; and that entry."""
-    best = given
-    if table.reach >= 0 and weight > 0:
-        left, right, lowest, unit = given, given, least_lane(given), splat(given, weight * table.unit)
-        penalty, rise, bend = unit, unit, unit * (2 * table.power - 2)
-        for _ in range(table.reach):
-            left, right = beside(left, right)
-            best, rise = minimum(best, minimum(left, right) + penalty), rise + bend
-            penalty = penalty + rise
-        return minimum(best - lowest, splat(given, weight * table.cap)), lowest
-    store(scratch, 0, given)
+    reach, unit, cap, bend = form
+    best = left = right = given
+    penalty = rise = unit = unit * weight
+    for _ in few(0, reach):
+        left, right = beside(left, right)
+        best = minimum(best, minimum(left, right) + penalty)
+        rise = rise + unit * bend
+        penalty = penalty + rise
+    lowest = least_lane(given)
+    return minimum(best - lowest, cap * weight), lowest
+
+
+@inline
+def _through_rows(costs: Costs, table: Any, weight: float, given: Any, room: np.ndarray) -> tuple[Any, Any]:
+    """The same for any table."""
+    store(room, 0, given)
     best = splat(given, np.inf)
-    for a in range(costs.n_labels[0]):
-        row = load_like(given, costs.entries, table.start + a * table.length)
-        best = minimum(best, row * weight + scratch[np.uint32(a)])
+    for label in few(0, costs.n_labels[0]):
+        row = load_like(given, costs.entries, table.start + np.int64(label) * table.length)
+        best = minimum(best, row * weight + room[label])
     lowest = least_lane(best)
     return best - lowest, lowest
 
@@ -49,17 +62,21 @@ def _through(costs: Costs, table: Any, weight: float, given: Any, scratch: np.nd
 def short_pass(
     wiring: Wiring, costs: Costs, messages: np.ndarray, scratch: Scratch, sweep: Sweep, start: int, stop: int
 ) -> tuple[float, float]:
-    width, zero, (outward, boost, labels, margins, strong) = len(costs.lanes), splat(costs.lanes, 0), sweep
-    soon, bound, magnitude = (AHEAD if outward else -AHEAD) * width, 0.0, 0.0
-    for turn in range(start, stop):
-        node = np.uint32(turn if outward else start + stop - 1 - turn)
+    outward, boost, labels, margins, strong = sweep
+    width, zero = len(costs.lanes), splat(costs.lanes, 0)
+    step = 1 if outward else -1
+    soon, proves = step * AHEAD * width, not outward
+    table = costs.tables[0]
+    form, bound, magnitude = _form(table, zero), 0.0, 0.0
+    for turn in range(start, stop) if outward else range(stop - 1, start - 1, -1):
+        node = np.uint32(turn)
         first, middle, last = ends_of(wiring, node)
         for line in range(0, width, LANES):
             prefetch(costs.unary, node * width + soon + line)
         ahead, behind = load_like(zero, costs.unary, node * width), zero
-        for link in range(middle, last):
+        for link in few(middle, last):
             ahead = ahead + load_like(zero, messages, wiring.slot[link] * width)
-        for link in range(first, middle):
+        for link in few(first, middle):
             behind = behind + load_like(zero, messages, wiring.slot[link] * width)
         belief = ahead + behind
         if len(labels):
@@ -70,16 +87,24 @@ def short_pass(
                 margins[node] = margin(wiring, costs, scratch.belief, node, labels[node], strong)
         share = splat(zero, min(1, boost / np.int64(max(middle - first, last - middle))))
         first, last = (middle, last) if outward else (first, middle)
-        floor = first_lane(least_lane(belief))
-        # The next node need not wait for the floor: each message subtracts its share of it.
-        given, kept = belief * share, 1 - np.float64(first_lane(share)) * np.int64(last - first)
-        bound, magnitude = bound + kept * floor, magnitude + floor
-        for link in range(first, last):
-            slot = wiring.slot[link] * width
+        if proves:  # the next node need not wait for the floor: each message subtracts its share of it
+            floor = first_lane(least_lane(belief))
+            kept = 1 - np.float64(first_lane(share)) * np.int64(last - first)
+            bound, magnitude = bound + kept * floor, magnitude + floor
+        given = belief * share
+        for link in few(first, last):
+            slot, weight = wiring.slot[link] * width, wiring.weight[link]
             for line in range(0, width, LANES):
                 prefetch(messages, slot + soon + line)
-            table, own = table_of(wiring, costs, link, 0), given - load_like(zero, messages, slot)
-            message, lowest = _through(costs, table, wiring.weight[link], own, scratch.belief)
+            if len(wiring.table) > 1:
+                table = costs.tables[wiring.table[link]]
+                form = _form(table, zero)
+            own = given - load_like(zero, messages, slot)
+            if form[0] >= 0 and weight > 0:
+                message, lowest = _through_form(form, weight, own)
+            else:
+                message, lowest = _through_rows(costs, table, weight, own, scratch.belief)
             store(messages, slot, message)
-            bound, magnitude = bound + first_lane(lowest), magnitude + abs(first_lane(lowest))
+            if proves:
+                bound, magnitude = bound + first_lane(lowest), magnitude + abs(first_lane(lowest))
     return bound, magnitude

@@ -12,6 +12,7 @@ from sgga_core.kernels.arcs import links_of
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import inline, kernel
 from sgga_core.kernels.lanes import first_lane, if_less, lane_numbers, least_lane, load_like, minimum, splat
+from sgga_core.kernels.short_loops import few
 
 FAR = 1e30  # the cost of a label that a node lacks
 WINDOW = 48  # the longest reach at which trying every distance beats a scalar pass in O(L)
@@ -63,8 +64,8 @@ class Scratch(NamedTuple):
 class Sweep(NamedTuple):
     """Each node sends to its later neighbours, or if not `outward`, backwards to its earlier ones.
 
-    A pass returns the sum of all that it subtracted, which with a boost of 1 is a lower bound, and the
-    sum of its parts' sizes.
+    An inward pass returns the sum of all that it subtracted, which with a boost of 1 is a lower bound, and
+    the sum of its parts' sizes. An outward one returns zeros.
     """
 
     outward: bool
@@ -147,7 +148,7 @@ def decode(wiring: Wiring, costs: Costs, node: int, labels: np.ndarray, ahead: A
 
     `ahead` holds its costs and those messages, from label `at` on.
     """
-    for link in range(np.uint64(wiring.ends[node, 0]), np.uint64(wiring.ends[node, 1])):
+    for link in few(wiring.ends[node, 0], wiring.ends[node, 1]):
         table = table_of(wiring, costs, link, 1)
         row = table.start + labels[wiring.other[link]] * table.length
         ahead = ahead + load_like(ahead, costs.entries, row + at) * wiring.weight[link]
@@ -165,6 +166,6 @@ def margin(wiring: Wiring, costs: Costs, belief: np.ndarray, node: int, label: i
     for at in range(0, costs.n_labels[node], len(costs.lanes)):
         away = distance + at
         rival = minimum(rival, if_less(away * away, 0.5, FAR, load_like(like, belief, at)))
-    for link in range(np.uint64(wiring.ends[node, 0]), np.uint64(wiring.ends[node, 2])):
+    for link in few(wiring.ends[node, 0], wiring.ends[node, 2]):
         strongest = max(strongest, abs(wiring.weight[link] * table_of(wiring, costs, link, 0).cap))
     return (first_lane(least_lane(rival)) - own) / min(strongest, strong) if strongest else np.inf

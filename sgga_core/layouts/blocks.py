@@ -19,7 +19,7 @@ class Block(NamedTuple):
     is_seam: bool
 
 
-def blocks_of(mrf: MRF, work: float) -> list[list[Block]]:
+def blocks_of(mrf: MRF, work: float) -> tuple[list[Block], list[Block]]:
     """Wide blocks, as many as a power of two, and then the thin seams between them, if any.
 
     No edge joins two blocks of one list. `work` is the number of operations to share out.
@@ -27,7 +27,7 @@ def blocks_of(mrf: MRF, work: float) -> list[list[Block]]:
     n, seam = mrf.n_nodes, max(1, bandwidth(mrf.edges, mrf.weights))
     most = int(min(math.sqrt(n / seam / SEAM_COST), work / LEAST_WORK))
     if most < 2:
-        return [[Block(0, n, False)]]
+        return [Block(0, n, False)], []
     ends = np.linspace(0, n + seam, 2 ** (most.bit_length() - 1) + 1).astype(int).tolist()
     wide = [Block(start, stop - seam, False) for start, stop in zip(ends, ends[1:], strict=False)]
-    return [wide, [Block(stop - seam, stop, True) for stop in ends[1:-1]]]
+    return wide, [Block(stop - seam, stop, True) for stop in ends[1:-1]]

@@ -17,9 +17,8 @@ from sgga_core.model.scale import OPTIMAL, typical_spreads
 
 # Of a vector that holds all of a node's labels. Each compiles on its own; fewer would waste more lanes.
 WIDTHS = (4, 8, 16, 24, 32)
-STRONG = (
-    8  # typical edges: a margin is judged against no more, or any constraint would put its nodes in doubt
-)
+# A margin is judged against at most so many typical edges, or any constraint would put its nodes in doubt.
+STRONG = 8
 _NO_LABELS, _NO_MARGINS = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
@@ -33,48 +32,52 @@ class Held(NamedTuple):
 
 
 class Messages:
-    """An iteration is `inward()`, against the order of the nodes, and then `outward()`, along it.
+    """An iteration is a pass inward, against the order of the nodes, and then one outward, along it.
 
     Nodes should be numbered as `parts.in_local_order` leaves them. A `boost` above 1 passes on more of each
     belief than TRW-S does, towards belief propagation. That gives no bound, but settles on a labeling.
     """
 
     def __init__(self, mrf: MRF) -> None:
-        self.mrf, self.uniform = mrf, len(mrf.costs) == mrf.n_nodes * mrf.max_labels
-        short = self.uniform and mrf.max_labels <= WIDTHS[-1]
-        self.width = next(width for width in WIDTHS if width >= mrf.max_labels) if short else lanes.LANES
-        self.kernel, self.tables = (
-            short_pass if short else long_pass,
-            unit_tables(mrf, long_rows=not short),
-        )
+        self.mrf, self.is_forest = mrf, is_forest(mrf)
+        self.uniform = len(mrf.costs) == mrf.n_nodes * mrf.max_labels
+        if self.uniform and mrf.max_labels <= WIDTHS[-1]:
+            self.kernel, self.width = short_pass, next(width for width in WIDTHS if width >= mrf.max_labels)
+        else:
+            self.kernel, self.width = long_pass, lanes.LANES
+        self.tables = unit_tables(mrf, long_rows=self.kernel is long_pass)
         self.offset = mrf.constant + mrf.cheapest_costs.sum()
         if self.tables.floors.any():
             self.offset += (mrf.weights * self.tables.floors[mrf.table_index]).sum()
-        (self.scale, dtype), self.is_forest, self.last_bound = scale_and_dtype(mrf), is_forest(mrf), -np.inf
+        self.last_total = -np.inf
+        self.scale, dtype = scale_and_dtype(mrf)
         self._lay_out(np.float64 if self.is_forest else dtype)
 
     def _lay_out(self, dtype: type) -> None:
         mrf, n, width, tables = self.mrf, self.mrf.n_nodes, self.width, self.tables
-        longest, sizes = -(-mrf.max_labels // width), -(-mrf.n_labels[: 0 if self.uniform else n] // width)
-        place = np.r_[0, np.cumsum(sizes, dtype=np.int64)]
-        slot = place if self.uniform else np.r_[0, np.cumsum(sizes[mrf.edges].max(axis=1), dtype=np.int64)]
-        n_costs, n_messages = (n * longest, mrf.n_edges * longest) if self.uniform else (place[-1], slot[-1])
+        longest = -(-mrf.max_labels // width)
+        if self.uniform:
+            place = slot = np.zeros(1, np.int64)
+            n_costs, n_messages = n * longest, mrf.n_edges * longest
+        else:
+            sizes = -(-mrf.n_labels // width)
+            place = np.r_[0, np.cumsum(sizes, dtype=np.int64)]
+            slot = np.r_[0, np.cumsum(sizes[mrf.edges].max(axis=1), dtype=np.int64)]
+            n_costs, n_messages = int(place[-1]), int(slot[-1])
         self.costs = wiring.Costs(
             lanes=(dtype(0),) * width,
             n_labels=mrf.n_labels,
             vectors=longest * self.uniform,
             place=place,
             slot=slot,
-            unary=lanes.zeros(int(n_costs) * width, dtype),
-            tables=tables.records,
+            unary=lanes.zeros(n_costs * width, dtype),
+            tables=np.resize(tables.records, max(1, len(tables.records))),  # a pass begins with the first
             entries=lanes.zeros(len(tables.entries) + longest * width, dtype),
         )
         self.costs.entries[: len(tables.entries)] = tables.entries
-        self.values = lanes.zeros(int(n_messages) * width, dtype)
-        n_links, alike = (
-            2 * mrf.n_edges + 1,
-            len(tables.records) == 2 and tables.records[0] == tables.records[1],
-        )
+        self.values = lanes.zeros(n_messages * width, dtype)
+        n_links = 2 * mrf.n_edges + 1
+        alike = len(tables.records) == 2 and tables.records[0] == tables.records[1]
         self.wiring = wiring.Wiring(
             ends=np.empty((n, 3), np.uint32),
             other=np.empty(n_links, np.uint32),
@@ -85,8 +88,8 @@ class Messages:
 
         rows = np.isin(tables.records["reach"], (wiring.ROWS, wiring.METRIC)).any()
         self.work = 4 * (len(self.values) + len(self.costs.unary)) * (1 + rows * len(mrf.costs) / n / 16)
-        self.phases = [[Block(0, n, False)]] if self.is_forest else blocks_of(mrf, self.work)
-        self.scratch = {block: _scratch(longest * width, dtype) for phase in self.phases for block in phase}
+        self.wide, self.seams = blocks_of(mrf, 0 if self.is_forest else self.work)
+        self.scratch = {block: _scratch(longest * width, dtype) for block in self.wide + self.seams}
         terms, links, factors = mrf.terms, mrf.adjacency, tables.factors * self.scale
 
         def fill(block: Block) -> None:
@@ -100,54 +103,70 @@ class Messages:
         in_parallel(fill, list(self.scratch))
         note(f"messages on vectors of {np.dtype(dtype)}")
 
-    def inward(self, boost: float = 1) -> float:
-        """Returns a lower bound, or minus infinity if boosted."""
-        # In a forest a node passes its whole belief to its parent, so that one iteration is exact.
-        sweep = wiring.Sweep(False, np.inf if self.is_forest else float(boost), _NO_LABELS, _NO_MARGINS, 0.0)
-        bound, magnitude = np.sum(self._pass(sweep), axis=0) / self.scale
-        if boost != 1:
-            return -np.inf
-        rounding = float(np.finfo(self.values.dtype).eps) * (magnitude + 2 / self.scale)
-        # Where float32 is all that keeps a gap from closing, go on in float64.
-        if (
-            2 * rounding > max(OPTIMAL * bound, abs(bound - self.last_bound))
-            and self.values.dtype == np.float32
-        ):
-            values = self.values
-            self._lay_out(np.float64)
-            self.values[:] = values
-        self.last_bound = bound
-        return float(self.offset + bound - rounding)
-
-    def outward(
+    def iterate(
         self, labels: Labels = _NO_LABELS, boost: float = 1, margins: np.ndarray = _NO_MARGINS
-    ) -> None:
-        """Read off `labels`, if given; and in float32 `margins`, how clearly each was chosen."""
-        strong = STRONG * typical_spreads(self.mrf)[1] * self.scale
-        self._pass(wiring.Sweep(True, float(boost), labels, margins, strong))
+    ) -> float:
+        """Pass inward and then outward. Returns a lower bound, or minus infinity if boosted.
+
+        It reads off `labels`, if given; and in float32 `margins`, how clearly each was chosen.
+        """
+        sums = self._pass(self._sweep(False, boost), self._sweep(True, boost, labels, margins))
+        return self._bound(*sums) if boost == 1 else -np.inf
+
+    def inward(self) -> float:
+        """The first half of `iterate`, for a caller who needs what it leaves."""
+        return self._bound(*self._pass(self._sweep(False)))
+
+    def outward(self, labels: Labels) -> None:
+        """The second half."""
+        self._pass(self._sweep(True, labels=labels))
 
     def held(self, outward: bool) -> Held:
         """What the last pass left, which went this way."""
         in_seam, costs = np.zeros(self.mrf.n_nodes, bool), self.costs
-        for block in self.scratch:
-            in_seam[block.start : block.stop] = block.is_seam
+        for seam in self.seams:
+            in_seam[seam.start : seam.stop] = True
         lower, upper = in_seam[self.mrf.edges].T
         slots = np.arange(self.mrf.n_edges) * costs.vectors if costs.vectors else costs.slot[:-1]
         return Held(self.values, slots * len(costs.lanes), (lower <= upper) == outward, self.scale)
 
-    def _pass(self, sweep: wiring.Sweep) -> list[tuple[float, float]]:
-        def through(block: Block) -> list[tuple[float, float]]:
+    def _sweep(
+        self, outward: bool, boost: float = 1, labels: Labels = _NO_LABELS, margins: np.ndarray = _NO_MARGINS
+    ) -> wiring.Sweep:
+        if self.is_forest and not outward:  # a node's whole belief goes to its parent, which is exact
+            boost = np.inf
+        strong = STRONG * typical_spreads(self.mrf)[1] * self.scale
+        return wiring.Sweep(outward, float(boost), labels, margins, strong)
+
+    def _pass(self, *sweeps: wiring.Sweep) -> np.ndarray:
+        """An inward sweep, an outward one, or both. Returns the sums of the inward one.
+
+        Seams come first on the way in and last on the way out, so a thread takes its block both ways.
+        """
+        cost = self.work / self.mrf.n_nodes
+
+        def through(block: Block, *sweeps: wiring.Sweep) -> list[tuple[float, float]]:
             return [
                 self.kernel(self.wiring, self.costs, self.values, self.scratch[block], sweep, *part)
-                for part in slices(block.start, block.stop, self.work / self.mrf.n_nodes, not sweep.outward)
+                for sweep in sweeps
+                for part in slices(block.start, block.stop, cost, backwards=not sweep.outward)
             ]
 
-        phases = self.phases if sweep.outward else self.phases[::-1]
-        # Seams are too thin to be worth waking a thread for.
-        done = []
-        for phase in phases:
-            done += [through(seam) for seam in phase] if phase[0].is_seam else in_parallel(through, phase)
-        return [sums for block in done for sums in block]
+        sums = [through(seam, sweeps[0]) for seam in self.seams if not sweeps[0].outward]
+        sums += in_parallel(lambda block: through(block, *sweeps), self.wide)
+        sums += [through(seam, sweeps[-1]) for seam in self.seams if sweeps[-1].outward]
+        return np.sum([part for block in sums for part in block], axis=0) / self.scale
+
+    def _bound(self, total: float, magnitude: float) -> float:
+        rounding = float(np.finfo(self.values.dtype).eps) * (magnitude + 2 / self.scale)
+        # Where float32 is all that keeps a gap from closing, go on in float64.
+        is_blurred = 2 * rounding > max(OPTIMAL * total, abs(total - self.last_total))
+        if is_blurred and self.values.dtype == np.float32:
+            values = self.values
+            self._lay_out(np.float64)
+            self.values[:] = values
+        self.last_total = total
+        return float(self.offset + total - rounding)
 
 
 def _scratch(size: int, dtype: type) -> wiring.Scratch:

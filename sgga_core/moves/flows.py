@@ -27,11 +27,8 @@ def _finish(links: Adjacency, network: Network) -> None:
 
 def push_in_blocks(mrf: MRF, network: Network, nodes: np.ndarray) -> None:
     """`push_flow` in each block on its own. Then neighbours join, and their trees grow on from the seam."""
-    links, wide = mrf.adjacency, blocks_of(mrf, NODE_WORK * mrf.n_nodes)[0]
-    ends, seam = (
-        [block.start for block in wide] + [mrf.n_nodes],
-        wide[-1].start - wide[-2].stop if wide[1:] else 0,
-    )
+    wide, seams = blocks_of(mrf, NODE_WORK * mrf.n_nodes)
+    links, ends = mrf.adjacency, [block.start for block in wide] + [mrf.n_nodes]
 
     def among(start: int, stop: int) -> np.ndarray:
         return nodes[slice(*np.searchsorted(nodes, np.array([start, stop], nodes.dtype)))]
@@ -44,6 +41,7 @@ def push_in_blocks(mrf: MRF, network: Network, nodes: np.ndarray) -> None:
 
     def join(pair: tuple[Network, Network]) -> Network:
         part = network.within(pair[0].start, pair[1].stop)
+        seam = seams[0].stop - seams[0].start
         now = max(pair[0].search[2], pair[1].search[2])
         maxflow.resume(part, among(pair[1].start - seam, pair[1].start + seam), now)
         _finish(links, part)

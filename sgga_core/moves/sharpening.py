@@ -52,9 +52,8 @@ def ramp(search: Search, messages: Messages, n_iterations: int, first: int = 0) 
     trial = search.labels.copy()
     for done in range(first + 1, n_iterations + 1):
         boost = 1 + (BOOST - 1) * (done / n_iterations) ** EASING
-        messages.inward(boost)
         if 2 * done > n_iterations and (n_iterations - done) % READINGS == 0:
-            messages.outward(trial, boost)
+            messages.iterate(trial, boost)
             yield from search.follow([trial])
         else:
-            messages.outward(boost=boost)
+            messages.iterate(boost=boost)

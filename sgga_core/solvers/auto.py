@@ -170,16 +170,11 @@ class _Policy:
     def pass_messages(self, n_iterations: int) -> tuple[Labels, np.ndarray, float]:
         """TRW-S. Returns the last labeling and margins, and the bound's rise in the later half of the run."""
         search, messages = self.search, self.messages
-        read, margins = (
-            np.empty_like(search.labels),
-            np.empty(search.mrf.n_nodes * (n_iterations > 1), np.float32),
-        )
-        for _ in range(n_iterations - 1):
-            self.bounds.append(messages.inward())
-            messages.outward()
-        self.bounds.append(messages.inward())
-        search.prove(max(self.bounds))
-        messages.outward(read, margins=margins)
+        read = np.empty_like(search.labels)
+        margins = np.empty(search.mrf.n_nodes * (n_iterations > 1), np.float32)
+        for left in reversed(range(n_iterations)):
+            self.bounds.append(messages.iterate() if left else messages.iterate(read, margins=margins))
+            search.prove(self.bounds[-1])
         if (read != search.labels).mean() > UNLIKE and search.energy > score(search.mrf, read):
             search.labels[:] = read
         else:

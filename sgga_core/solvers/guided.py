@@ -37,8 +37,7 @@ def guided(
         messages, lines = Messages(mrf), Scanlines(mrf, rng)
         for n_iterations, n_sweeps in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
             for _ in range(n_iterations - 1):
-                messages.inward()
-                messages.outward()
+                messages.iterate()
             search.prove(messages.inward())
             lines.receive(messages.held(outward=False))
             messages.outward(trial)

@@ -14,14 +14,12 @@ pytestmark = pytest.mark.kernels
 
 
 def plain_trws(mrf, iterations, order=None, boost=1):
-    """The bound of each pass, and the labeling of the last."""
+    """The bound of each pass, which holds for the inward ones, and the labeling of the last."""
     tables = {}
     for edge in np.flatnonzero(mrf.weights):
         p, q = mrf.edges[edge]
-        tables.setdefault(p, {})[q], tables.setdefault(q, {})[p] = (
-            mrf.edge_table(edge),
-            mrf.edge_table(edge).T,
-        )
+        tables.setdefault(p, {})[q] = mrf.edge_table(edge)
+        tables.setdefault(q, {})[p] = mrf.edge_table(edge).T
     messages = {(p, q): np.zeros(mrf.n_labels[q]) for p in tables for q in tables[p]}
     bounds, labels = [], np.zeros(mrf.n_nodes, int)
     order = np.arange(mrf.n_nodes) if order is None else order
@@ -35,7 +33,8 @@ def plain_trws(mrf, iterations, order=None, boost=1):
             labels[p] = (own + sum(known)).argmin()
             belief = own + sum(messages[q, p] for q in around)
             bound += belief.min()
-            share = min(1, boost / max(len(later), len(around) - len(later), 1))
+            n_lower, proves = sum(q < p for q in around), sign < 0 and boost == 1
+            share = min(1, boost / max(n_lower, len(around) - n_lower, len(later) * proves, 1))
             for q in later:
                 message = ((share * (belief - belief.min()) - messages[q, p])[:, None] + around[q]).min(
                     axis=0
@@ -49,7 +48,7 @@ def check_against_plain_code(mrf, dtype=np.float32, boost=1):
     messages, labels, bounds = Messages(mrf), np.zeros(mrf.n_nodes, np.int32), []
     assert messages.is_forest or messages.values.dtype == dtype
     for _ in range(2):
-        bounds.append(messages.iterate(labels, boost))
+        bounds.append(messages.prove(labels) if boost == 1 else messages.iterate(labels, boost))
     order = np.concatenate([np.arange(block.start, block.stop) for block in messages.wide + messages.seams])
     expected_bounds, expected_labels = plain_trws(mrf, 2, order, boost)
     assert mrf.energy(labels) == pytest.approx(mrf.energy(expected_labels))

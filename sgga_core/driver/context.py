@@ -17,6 +17,7 @@ from sgga_core.driver.clock import Clock
 
 # Operations between two looks at the clock, 5 to 50 ms: fewer would keep a deadline better, at more calls.
 SLICE = 2**27
+PIECE = 2**22  # operations that are worth waking a thread for: fewer would share out smaller loops
 CALL = 2**16  # the operations that a call from Python is worth
 
 Item = TypeVar("Item")
@@ -104,6 +105,14 @@ def in_parallel(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[A
     for error in filter(None, errors):
         raise error
     return [answers[at] for at in range(len(items))]
+
+
+def in_pieces(work: Callable[[int, int], Answer], count: int, cost: float) -> list[Answer]:
+    """`work(start, stop)` on ranges of items of about `cost` operations each, whatever the threads."""
+    n_pieces = 2 * int(count * cost / PIECE / 2)
+    if n_pieces == 0:
+        return [work(0, count)]
+    return in_parallel(lambda at: work(count * at // n_pieces, count * (at + 1) // n_pieces), range(n_pieces))
 
 
 class _Listener(event.Listener):

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.driver import context
-from sgga_core.kernels.graph import energy
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import size_of
 
@@ -36,7 +35,7 @@ def score(mrf: MRF, labels: Labels) -> float:
     """The energy of valid, flat labels. It is free for those that the driver has just scored."""
     scored = context.current().last_scored
     if mrf not in scored or not np.array_equal(scored[mrf][0], labels):
-        scored[mrf] = labels.copy(), mrf.constant + energy(mrf.terms, labels)
+        scored[mrf] = labels.copy(), mrf.unchecked_energy(labels)
     return scored[mrf][1]
 
 

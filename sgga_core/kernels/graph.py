@@ -59,13 +59,15 @@ def table_walk(terms: Terms, edge: int, node: int) -> tuple[int, int, int]:
 
 
 @kernel
-def energy(terms: Terms, labels: np.ndarray) -> float:
+def energy(terms: Terms, labels: np.ndarray, start: int, stop: int) -> float:
+    """What these nodes cost, and a like share of the edges."""
     unary_sum = pair_sum = 0.0
-    for node in range(len(labels)):
+    for node in range(np.uint64(start), np.uint64(stop)):
         unary_sum += node_cost(terms, node, labels[node])
     shared = len(terms.start) == 1  # the loop is compiled apart for one table, which needs no look-ups
     columns = terms.columns[0] if shared else 0
-    for edge in range(len(terms.edges)):
+    n, m = len(labels), len(terms.edges)
+    for edge in range(np.uint64(m * start // n), np.uint64(m * stop // n)):
         lower, upper = labels[np.uint32(terms.edges[edge, 0])], labels[np.uint32(terms.edges[edge, 1])]
         if shared and terms.weights[edge] != 0:
             pair_sum += terms.weights[edge] * terms.values[np.uint64(lower * columns + upper)]
@@ -75,9 +77,11 @@ def energy(terms: Terms, labels: np.ndarray) -> float:
 
 
 @kernel
-def find_cheapest(costs: np.ndarray, first_cost: np.ndarray, labels: np.ndarray, least: np.ndarray) -> None:
-    """Each node's cheapest label, the lowest on ties, and its cost."""
-    for node in range(len(labels)):
+def find_cheapest(
+    costs: np.ndarray, first_cost: np.ndarray, labels: np.ndarray, least: np.ndarray, start: int, stop: int
+) -> None:
+    """These nodes' cheapest labels, the lowest on ties, and their costs."""
+    for node in range(start, stop):
         first, best = first_cost[node], 0
         lowest = costs[np.uint64(first)]
         for label in range(1, first_cost[node + 1] - first):

@@ -8,7 +8,7 @@ and with a number on the right. Arrays are addressed by flat position, whatever 
 import math
 import operator
 from collections.abc import Callable, Iterable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,10 @@ class _LanesModel(models.PrimitiveModel):
 def _shuffled(builder: Any, vector: Any, order: Iterable[int]) -> Any:
     order = list(order)
     return builder.shuffle_vector(vector, vector.type(None), ir.VectorType(_INT, len(order))(order))
+
+
+def _lesser(builder: Any, one: Any, other: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", one, other), one, other)
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
@@ -181,10 +185,7 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *args), *args)
-
-    return a(a, a), emit
+    return a(a, a), lambda context, builder, _, args: _lesser(builder, *args)
 
 
 @intrinsic
@@ -192,9 +193,7 @@ def least_lane(_: Any, a: Any) -> Any:
     """The least of the lanes, in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        def lesser(one: Any, other: Any) -> Any:
-            return builder.select(builder.fcmp_ordered("<", one, other), one, other)
-
+        lesser = partial(_lesser, builder)
         size = step = math.gcd(a.width, 8)
         value = reduce(
             lesser, (_shuffled(builder, args[0], range(at, at + size)) for at in range(0, a.width, size))
@@ -207,19 +206,17 @@ def least_lane(_: Any, a: Any) -> Any:
 
 
 @intrinsic
-def beside(_: Any, below: Any, above: Any) -> Any:
-    """Each lane gets the one before it of `below`, and the one after it of `above`. The ends stay."""
+def lesser_neighbour(_: Any, a: Any) -> Any:
+    """Each lane gets the lesser of the two beside it. At an end, its own stands for the missing one."""
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        moved = [
-            _shuffled(
-                builder, lanes, (min(max(lane + step, 0), below.width - 1) for lane in range(below.room))
-            )
-            for lanes, step in zip(args, (-1, 1), strict=True)
-        ]
-        return context.make_tuple(builder, signature.return_type, moved)
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def moved(step: int) -> Any:
+            sources = [min(max(lane + step, 0), a.width - 1) for lane in range(a.width)]
+            return _shuffled(builder, args[0], sources + [a.room] * (a.room - a.width))
 
-    return types.UniTuple(below, 2)(below, below), emit
+        return _lesser(builder, moved(-1), moved(1))
+
+    return a(a), emit
 
 
 @intrinsic

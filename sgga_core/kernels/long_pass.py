@@ -35,6 +35,7 @@ from sgga_core.kernels.wiring import (
     ends_of,
     margin,
     place_of,
+    share_of,
     table_of,
 )
 
@@ -53,14 +54,23 @@ def _least(values: np.ndarray, start: int, size: int) -> Any:
 def _through_window(
     table: Any, weight: float, given: np.ndarray, size: int, lowest: Any, out: np.ndarray
 ) -> None:
-    jump, unit = lowest + weight * table.cap, splat(lowest, weight * table.unit)
-    bend = unit * (2 * table.power - 2)
+    jump, unit = lowest + weight * table.cap, first_lane(splat(lowest, weight * table.unit))
+    bend, rim = unit + unit if table.power == 2 else unit - unit, -(-table.reach // LANES) * LANES
+    start, stop = WINDOW, WINDOW + size
+    while start < stop and not lanes_below(load(given, start), jump):
+        start += LANES
+    stop = start + (stop - start - 1) // LANES * LANES
+    while stop > start and not lanes_below(load(given, stop), jump):
+        stop -= LANES
     for at in range(WINDOW, WINDOW + size, LANES):
-        best, penalty, rise = minimum(jump, load(given, at)), unit, unit
-        for gap in range(1, table.reach + 1):
-            best = minimum(best, minimum(load(given, at - gap), load(given, at + gap)) + penalty)
-            rise = rise + bend
-            penalty = penalty + rise
+        best = jump
+        if start - rim <= at <= stop + rim:  # further from the labels below the cap, a jump is cheapest
+            best, penalty, rise = minimum(jump, load(given, at)), unit, unit
+            for turn in few(0, table.reach):
+                gap = np.int64(turn) + 1
+                best = minimum(best, minimum(load(given, at - gap), load(given, at + gap)) + penalty)
+                rise += bend
+                penalty += rise
         store(out, at - WINDOW, best - lowest)
 
 
@@ -143,7 +153,8 @@ def _pass(
     wiring: Wiring, costs: Costs, messages: np.ndarray, scratch: Scratch, sweep: Sweep, start: int, stop: int
 ) -> tuple[float, float]:
     """Apart from its kernel, so that its slices count no references."""
-    (outward, boost, labels, margins, strong), belief, bound, magnitude = sweep, scratch.belief, 0.0, 0.0
+    outward, proves, _, labels, margins, strong = sweep
+    belief, bound, magnitude = scratch.belief, 0.0, 0.0
     soon = (AHEAD if outward else -AHEAD) * LANES
     for turn in range(start, stop):
         node = np.uint32(turn if outward else start + stop - 1 - turn)
@@ -166,7 +177,7 @@ def _pass(
             labels[node] = first_lane(least_lane(if_less(least_lane(lowest), lowest, FAR, chosen)))
             if len(margins):
                 margins[node] = margin(wiring, costs, belief, node, labels[node], strong)
-        floor, share = _least(belief, 0, size), min(1, boost / np.int64(max(middle - first, last - middle)))
+        floor, share = _least(belief, 0, size), share_of(wiring, sweep, node)
         for at in range(0, size, LANES):
             store(belief, at, (load(belief, at) - floor) * share)
         bound, magnitude = bound + first_lane(floor), magnitude + first_lane(floor)
@@ -175,7 +186,7 @@ def _pass(
                 prefetch(messages, wiring.slot[link] * LANES + at + soon)
             subtracted = _send(wiring, costs, scratch, node, link, messages[wiring.slot[link] * LANES :])
             bound, magnitude = bound + subtracted, magnitude + abs(subtracted)
-    return (0.0, 0.0) if outward else (bound, magnitude)
+    return (bound, magnitude) if proves else (0.0, 0.0)
 
 
 @kernel

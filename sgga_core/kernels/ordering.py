@@ -43,9 +43,9 @@ def breadth_first(
 
 
 @kernel
-def spread(links: Adjacency, marked: np.ndarray, wider: np.ndarray) -> None:
-    """Mark the neighbours of the marked nodes."""
-    for node in range(len(marked)):
+def spread(links: Adjacency, marked: np.ndarray, wider: np.ndarray, start: int, stop: int) -> None:
+    """Mark the neighbours of those of these nodes that are marked."""
+    for node in range(start, stop):
         if marked[node]:
             for link in links_of(links, node):
                 wider[np.uint32(links.neighbour[link])] = True
@@ -59,12 +59,14 @@ def cut_out(
     number: np.ndarray,
     labels: np.ndarray,
     costs: np.ndarray,
-    inner: np.ndarray,
+    inner: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> int:
     """Fill the `costs` of `nodes`, with those of their edges to all others at their `labels`, if any.
 
-    `number` is each node's place in `nodes`, or -1. Lists the edges among them in `inner`, and counts them.
+    `number` is each node's place in the part, or -1. The edges to later nodes of the part are counted, and
+    their ends, weights and tables are listed in `inner`.
     """
+    ends, weights, table_index = inner
     at = count = 0
     for node in nodes:
         size = terms.n_labels[node]
@@ -79,6 +81,8 @@ def cut_out(
                 for label in range(size if len(labels) else 0):
                     costs[np.uint64(at + label)] += arc_cost(terms, edge, arc, label, labels[other])
             elif number[other] > number[node]:
-                inner[count], count = edge, count + 1
+                ends[count, arc & 1], ends[count, 1 - (arc & 1)] = number[node], number[other]
+                weights[count], table_index[count] = terms.weights[edge], terms.table_index[edge]
+                count += 1
         at += size
     return count

@@ -10,10 +10,10 @@ import numpy as np
 from sgga_core.kernels.jit import inline, kernel
 from sgga_core.kernels.lanes import (
     LANES,
-    beside,
     first_lane,
     lanes_below,
     least_lane,
+    lesser_neighbour,
     load_like,
     lowest_bit,
     minimum,
@@ -22,28 +22,27 @@ from sgga_core.kernels.lanes import (
     store,
 )
 from sgga_core.kernels.short_loops import few
-from sgga_core.kernels.wiring import AHEAD, Costs, Scratch, Sweep, Wiring, decode, ends_of, margin
+from sgga_core.kernels.wiring import AHEAD, Costs, Scratch, Sweep, Wiring, decode, ends_of, margin, share_of
 
 
 @inline
-def _form(table: Any, like: Any) -> tuple[int, Any, Any, Any]:
-    """A table's reach; and in every lane its unit, its cap and its second difference in units."""
-    return table.reach, splat(like, table.unit), splat(like, table.cap), splat(like, 2 * table.power - 2)
+def _form(table: Any, like: Any) -> tuple[int, float, float, float]:
+    """A table's reach, its unit, its cap and its second difference, in the precision of `like`."""
+    unit, cap = splat(like, table.unit), splat(like, table.cap)
+    bend = splat(like, 2 * (table.power - 1) * table.unit)
+    return table.reach, first_lane(unit), first_lane(cap), first_lane(bend)
 
 
 @inline
-def _through_form(form: tuple[int, Any, Any, Any], weight: float, given: Any) -> tuple[Any, Any]:
+def _through_form(form: tuple[int, float, float, float], weight: float, given: Any) -> tuple[Any, Any]:
     """Eq. 4.8, less its least entry; and that entry."""
     reach, unit, cap, bend = form
-    best = left = right = given
-    penalty = rise = unit = unit * weight
-    for _ in few(0, reach):
-        left, right = beside(left, right)
-        best = minimum(best, minimum(left, right) + penalty)
-        rise = rise + unit * bend
-        penalty = penalty + rise
+    best, rise = given, unit * weight
+    for _ in few(0, reach):  # each turn carries a cost one label further, at the table's next rise
+        best = minimum(best, lesser_neighbour(best) + rise)
+        rise += bend * weight
     lowest = least_lane(given)
-    return minimum(best - lowest, cap * weight), lowest
+    return minimum(best - lowest, splat(given, cap * weight)), lowest
 
 
 @inline
@@ -62,11 +61,10 @@ def _through_rows(costs: Costs, table: Any, weight: float, given: Any, room: np.
 def short_pass(
     wiring: Wiring, costs: Costs, messages: np.ndarray, scratch: Scratch, sweep: Sweep, start: int, stop: int
 ) -> tuple[float, float]:
-    outward, boost, labels, margins, strong = sweep
+    outward, proves, _, labels, margins, strong = sweep
     width, zero = len(costs.lanes), splat(costs.lanes, 0)
     step = 1 if outward else -1
-    soon, proves = step * AHEAD * width, not outward
-    table = costs.tables[0]
+    soon, table = step * AHEAD * width, costs.tables[0]
     form, bound, magnitude = _form(table, zero), 0.0, 0.0
     for turn in range(start, stop) if outward else range(stop - 1, start - 1, -1):
         node = np.uint32(turn)
@@ -85,7 +83,7 @@ def short_pass(
             if len(margins):
                 store(scratch.belief, 0, belief)
                 margins[node] = margin(wiring, costs, scratch.belief, node, labels[node], strong)
-        share = splat(zero, min(1, boost / np.int64(max(middle - first, last - middle))))
+        share = splat(zero, share_of(wiring, sweep, node))
         first, last = (middle, last) if outward else (first, middle)
         if proves:  # the next node need not wait for the floor: each message subtracts its share of it
             floor = first_lane(least_lane(belief))

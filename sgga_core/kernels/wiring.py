@@ -37,6 +37,7 @@ class Wiring(NamedTuple):
     """Node p's links begin at ends[p, 0]. Those to later nodes are from ends[p, 1] to ends[p, 2]."""
 
     ends: np.ndarray
+    shares: np.ndarray  # (n, 2): of its belief, that a node sends along a link; and the same in a proof
     other: np.ndarray
     slot: np.ndarray  # where the edge's message begins, in vectors
     weight: np.ndarray
@@ -64,11 +65,12 @@ class Scratch(NamedTuple):
 class Sweep(NamedTuple):
     """Each node sends to its later neighbours, or if not `outward`, backwards to its earlier ones.
 
-    An inward pass returns the sum of all that it subtracted, which with a boost of 1 is a lower bound, and
-    the sum of its parts' sizes. An outward one returns zeros.
+    A pass that `proves` returns the sum of all that it subtracted, which with a boost of 1 is a lower bound,
+    and the sum of its parts' sizes. Any other returns zeros.
     """
 
     outward: bool
+    proves: bool
     boost: float  # a message gets so many times TRW-S's share of the belief, Kolmogorov's gamma
     labels: np.ndarray  # unless empty, they are read off: see `decode`
     margins: np.ndarray  # likewise: see `margin`
@@ -78,6 +80,11 @@ class Sweep(NamedTuple):
 @inline
 def ends_of(wiring: Wiring, node: int) -> tuple[np.uint64, np.uint64, np.uint64]:
     return np.uint64(wiring.ends[node, 0]), np.uint64(wiring.ends[node, 1]), np.uint64(wiring.ends[node, 2])
+
+
+@inline
+def share_of(wiring: Wiring, sweep: Sweep, node: int) -> float:
+    return min(1, sweep.boost * wiring.shares[node, np.uint32(sweep.proves)])
 
 
 @inline
@@ -127,7 +134,8 @@ def wire_links(
     """
     start, stop, is_seam = block
     for node in range(start, stop):
-        at = wiring.ends[node, 0] = np.uint64(links.first[node])
+        first = at = wiring.ends[node, 0] = np.uint64(links.first[node])
+        n_lower = 0
         for later in range(2):
             for link in links_of(links, node):
                 other, edge = links.neighbour[link], np.uint32(links.edge[link])
@@ -138,8 +146,12 @@ def wire_links(
                 wiring.other[at], wiring.slot[at] = other, edge * slots[0] if slots[0] else slots[1][edge]
                 if len(wiring.table) > 1:
                     wiring.table[at] = 2 * table + (node > other)
+                n_lower += wiring.weight[at] != 0 and other < node
                 at += np.uint64(wiring.weight[at] != 0)
             wiring.ends[node, 1 + later] = at
+        chains = max(1, n_lower, np.int64(at - first) - n_lower)
+        wiring.shares[node, 0] = 1 / chains
+        wiring.shares[node, 1] = 1 / max(chains, np.int64(wiring.ends[node, 1] - first))
 
 
 @inline
@@ -163,7 +175,8 @@ def margin(wiring: Wiring, costs: Costs, belief: np.ndarray, node: int, label: i
     """
     like, own, strongest = splat(costs.lanes, 0), belief[np.uint32(label)], 0.0
     rival, distance = splat(like, FAR), lane_numbers(like) - label
-    for at in range(0, costs.n_labels[node], len(costs.lanes)):
+    for vector in few(0, -(-costs.n_labels[node] // len(costs.lanes))):
+        at = np.int64(vector) * len(costs.lanes)
         away = distance + at
         rival = minimum(rival, if_less(away * away, 0.5, FAR, load_like(like, belief, at)))
     for link in few(wiring.ends[node, 0], wiring.ends[node, 2]):

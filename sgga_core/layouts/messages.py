@@ -35,7 +35,7 @@ class Messages:
     """An iteration is a pass inward, against the order of the nodes, and then one outward, along it.
 
     Nodes should be numbered as `parts.in_local_order` leaves them. A `boost` above 1 passes on more of each
-    belief than TRW-S does, towards belief propagation. That gives no bound, but settles on a labeling.
+    belief than TRW-S does, towards belief propagation. That settles on a labeling.
     """
 
     def __init__(self, mrf: MRF) -> None:
@@ -80,6 +80,7 @@ class Messages:
         alike = len(tables.records) == 2 and tables.records[0] == tables.records[1]
         self.wiring = wiring.Wiring(
             ends=np.empty((n, 3), np.uint32),
+            shares=np.empty((n, 2), dtype),
             other=np.empty(n_links, np.uint32),
             slot=np.empty(n_links, np.uint32),
             weight=np.empty(n_links, dtype),
@@ -103,23 +104,24 @@ class Messages:
         in_parallel(fill, list(self.scratch))
         note(f"messages on vectors of {np.dtype(dtype)}")
 
-    def iterate(
-        self, labels: Labels = _NO_LABELS, boost: float = 1, margins: np.ndarray = _NO_MARGINS
-    ) -> float:
-        """Pass inward and then outward. Returns a lower bound, or minus infinity if boosted.
+    def iterate(self, labels: Labels = _NO_LABELS, boost: float = 1) -> None:
+        """Pass inward and then outward. It reads off `labels`, if given."""
+        self._pass(self._sweep(False, boost=boost), self._sweep(True, labels, boost=boost))
 
-        It reads off `labels`, if given; and in float32 `margins`, how clearly each was chosen.
+    def prove(self, labels: Labels = _NO_LABELS, margins: np.ndarray = _NO_MARGINS) -> float:
+        """An iteration that returns a lower bound, for which it passes less across the seams.
+
+        margins: float32, filled with how clearly each of the `labels` was chosen.
         """
-        sums = self._pass(self._sweep(False, boost), self._sweep(True, boost, labels, margins))
-        return self._bound(*sums) if boost == 1 else -np.inf
+        return self._bound(*self._pass(self._sweep(False, proves=True), self._sweep(True, labels, margins)))
 
     def inward(self) -> float:
-        """The first half of `iterate`, for a caller who needs what it leaves."""
-        return self._bound(*self._pass(self._sweep(False)))
+        """The first half of `prove`, for a caller who needs what it leaves."""
+        return self._bound(*self._pass(self._sweep(False, proves=True)))
 
     def outward(self, labels: Labels) -> None:
         """The second half."""
-        self._pass(self._sweep(True, labels=labels))
+        self._pass(self._sweep(True, labels))
 
     def held(self, outward: bool) -> Held:
         """What the last pass left, which went this way."""
@@ -131,12 +133,17 @@ class Messages:
         return Held(self.values, slots * len(costs.lanes), (lower <= upper) == outward, self.scale)
 
     def _sweep(
-        self, outward: bool, boost: float = 1, labels: Labels = _NO_LABELS, margins: np.ndarray = _NO_MARGINS
+        self,
+        outward: bool,
+        labels: Labels = _NO_LABELS,
+        margins: np.ndarray = _NO_MARGINS,
+        boost: float = 1,
+        proves: bool = False,
     ) -> wiring.Sweep:
         if self.is_forest and not outward:  # a node's whole belief goes to its parent, which is exact
             boost = np.inf
         strong = STRONG * typical_spreads(self.mrf)[1] * self.scale
-        return wiring.Sweep(outward, float(boost), labels, margins, strong)
+        return wiring.Sweep(outward, proves, float(boost), labels, margins, strong)
 
     def _pass(self, *sweeps: wiring.Sweep) -> np.ndarray:
         """An inward sweep, an outward one, or both. Returns the sums of the inward one.

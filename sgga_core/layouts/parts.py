@@ -1,14 +1,15 @@
 """A part of a model as a model of its own; or all of it, with its nodes in a better order."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from sgga_core.driver.context import Stop, note
+from sgga_core.driver.context import Stop, in_pieces, note
 from sgga_core.driver.step import Step, Steps, as_step
 from sgga_core.kernels import ordering
 from sgga_core.model.edges import Edges
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.mrf import MRF, TERM_WORK, Labels
 
 LOCAL = 8  # nodes are in a good order if no edge spans more than one part in so many
 
@@ -19,14 +20,20 @@ def part_of(mrf: MRF, nodes: np.ndarray, labels: Labels | None) -> MRF:
     It lacks what the others pay.
     """
     labels = np.empty(0, np.int32) if labels is None else labels
-    nodes, number, first = nodes.astype(np.int32), np.full(mrf.n_nodes, -1, np.int32), mrf.adjacency.first
+    nodes, number = nodes.astype(np.int32), np.full(mrf.n_nodes, -1, np.int32)
     number[nodes], n_labels = np.arange(len(nodes)), mrf.n_labels[nodes]
-    costs, inner = np.empty(n_labels.sum()), np.empty((first[nodes + 1] - first[nodes]).sum() // 2, np.int32)
-    inner = inner[: ordering.cut_out(mrf.terms, mrf.adjacency, nodes, number, labels, costs, inner)]
-    edges = Edges(
-        number[mrf.edges.take(inner, axis=0)], mrf.weights[inner], mrf.table_index[inner], mrf.tables
-    )
-    return MRF.from_parts(costs, n_labels, edges, mrf.constant)
+    costs, links = np.empty(n_labels.sum()), mrf.adjacency
+
+    def cut_out(start: int, stop: int) -> list[np.ndarray]:
+        some, own = nodes[start:stop], costs[n_labels[:start].sum() :]
+        most = (links.first[some + 1] - links.first[some]).sum()
+        inner = np.empty((most, 2), np.int32), np.empty(most), np.empty(most, np.int32)
+        count = ordering.cut_out(mrf.terms, links, some, number, labels, own, inner)
+        return [array[:count].copy() for array in inner]
+
+    pieces = in_pieces(cut_out, len(nodes), TERM_WORK * (len(mrf.costs) + 4 * mrf.n_edges) / mrf.n_nodes)
+    ends, weights, table_index = map(np.concatenate, zip(*pieces, strict=True))
+    return MRF.from_parts(costs, n_labels, Edges(ends, weights, table_index, mrf.tables), mrf.constant)
 
 
 def nearest(mrf: MRF, nodes: np.ndarray, count: int) -> np.ndarray:
@@ -37,11 +44,14 @@ def nearest(mrf: MRF, nodes: np.ndarray, count: int) -> np.ndarray:
     ]
 
 
-def around(mrf: MRF, marked: np.ndarray, steps: int) -> np.ndarray:
-    """The marked nodes and all within so many edges of them, as a mask."""
+def around(mrf: MRF, marked: np.ndarray, steps: int, share: float) -> np.ndarray:
+    """The marked nodes and all within so many edges of them, or fewer if those exceed a share of all."""
     for _ in range(steps):
-        inner, marked = marked, marked.copy()
-        ordering.spread(mrf.adjacency, inner, marked)
+        wider = marked.copy()
+        in_pieces(partial(ordering.spread, mrf.adjacency, marked, wider), mrf.n_nodes, TERM_WORK)
+        if wider.mean() > share:
+            break
+        marked = wider
     return marked
 
 

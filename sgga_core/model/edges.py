@@ -36,7 +36,7 @@ def normalise(edges: Edges, n_labels: np.ndarray) -> Edges:
 
     It may change the arrays of `edges`.
     """
-    return _merge_repeats(_ascending(with_finite_weights(edges)), n_labels)
+    return _merge_repeats(ascending(with_finite_weights(edges)), n_labels)
 
 
 def with_finite_weights(edges: Edges) -> Edges:
@@ -127,7 +127,7 @@ def _with_own_tables(edges: Edges, transposed: np.ndarray) -> Edges:
     return Edges(edges.ends, edges.weights, table_index, edges.tables.select(used // 2, used % 2 == 1))
 
 
-def _ascending(edges: Edges) -> Edges:
+def ascending(edges: Edges) -> Edges:
     """Put each edge's lower node first."""
     one, other = edges.ends.T
     if not (flipped := one >= other).any():

@@ -3,21 +3,23 @@
 import copy
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
+from sgga_core.driver.context import in_pieces
 from sgga_core.kernels import graph
 from sgga_core.model import grids, lattice, nodes
-from sgga_core.model.edges import Edges, checked_edges, normalise
+from sgga_core.model.edges import Edges, ascending, checked_edges, normalise, with_finite_weights
 from sgga_core.model.matrices import matrix_edges
 from sgga_core.model.probabilities import costs_of
 from sgga_core.model.tables import TablePool
 
 Labels = np.ndarray  # inside the package: flat, int32, one label a node
+TERM_WORK = 16  # about the operations that it takes to look up one cost
 
 
 class MRF:
@@ -117,9 +119,9 @@ class MRF:
 
     @classmethod
     def from_parts(cls, costs: np.ndarray, n_labels: np.ndarray, edges: Edges, constant: float) -> Self:
-        """For the library's own use: take over flat arrays that need no check."""
+        """For the library's own use: take over flat arrays that need no check, and repeat no edge."""
         mrf = cls.__new__(cls)
-        mrf._adopt(costs, n_labels, normalise(edges, n_labels), constant, None)
+        mrf._adopt(costs, n_labels, ascending(with_finite_weights(edges)), constant, None)
         return mrf
 
     def fixed(self, labels: ArrayLike) -> Self:
@@ -135,9 +137,8 @@ class MRF:
             at = [int(i) for i in np.unravel_index(node, self.shape)]
             raise ValueError(f"labels{at} is {flat[node]}, which the model forbids there: its cost is inf")
         counts, costs = self.n_labels[held], self.costs.copy()
-        costs[np.repeat(self.first_cost[held + 1] - counts.cumsum(), counts) + np.arange(counts.sum())] = (
-            np.inf
-        )
+        shifts = np.repeat(self.first_cost[held + 1] - counts.cumsum(), counts)
+        costs[shifts + np.arange(counts.sum())] = np.inf
         costs[chosen] = self.costs[chosen]
         return self.replaced(costs=costs)
 
@@ -161,7 +162,12 @@ class MRF:
 
     def energy(self, labels: ArrayLike) -> float:
         """The energy of a labeling, flat or shaped like the model, summed in float64."""
-        return self.constant + graph.energy(self.terms, self.flat_labels(labels))
+        return self.unchecked_energy(self.flat_labels(labels))
+
+    def unchecked_energy(self, labels: Labels) -> float:
+        """For the library's own use: the labels must be valid, flat and int32."""
+        work = TERM_WORK * (1 + self.n_edges / self.n_nodes)
+        return self.constant + sum(in_pieces(partial(graph.energy, self.terms, labels), self.n_nodes, work))
 
     def flat_labels(self, labels: ArrayLike, name: str = "labels") -> Labels:
         """A checked, flat int32 copy of a labeling."""
@@ -198,7 +204,8 @@ class MRF:
     @cached_property
     def _cheapest(self) -> tuple[Labels, np.ndarray]:
         labels, costs = np.empty(self.n_nodes, np.int32), np.empty(self.n_nodes)
-        graph.find_cheapest(self.costs, self.first_cost, labels, costs)
+        find = partial(graph.find_cheapest, self.costs, self.first_cost, labels, costs)
+        in_pieces(find, self.n_nodes, 4 * len(self.costs) / self.n_nodes)
         return labels, costs
 
     @property
@@ -273,17 +280,9 @@ class MRF:
         return flat.astype(np.int32)
 
     def _freeze(self) -> None:
-        pool = self.tables
-        for array in (
-            self.costs,
-            self.first_cost,
-            self.n_labels,
-            self.edges,
-            self.weights,
-            self.table_index,
-            pool.values,
-            pool.start,
-        ):
+        of_nodes = self.costs, self.first_cost, self.n_labels
+        of_edges = self.edges, self.weights, self.table_index, self.tables.values, self.tables.start
+        for array in of_nodes + of_edges:
             array.flags.writeable = False
 
     def _checked_shape(self, shape: Sequence[int]) -> tuple[int, ...]:

@@ -15,10 +15,9 @@ from sgga_core.moves.search import Search
 BOOST = 2  # the last one. On a 4-connected grid that is belief propagation.
 EASING = 3  # the boost rises with this power of the time: a higher one lingers longer near TRW-S
 READINGS = 3  # iterations between two labelings: each gives merging a chance, and costs about half of one
-# A node is in doubt within so many edges of a margin below so much: the first of these that leaves at most
-# the share FEW in doubt. Wider ones, or a larger share, would miss fewer errors, at more time and memory.
-DOUBTS = ((0.25, 1), (0.1, 1), (0.05, 1), (0.1, 0), (0.05, 0))
-FEW = 0.4
+# A node is in doubt within RIM edges of a margin below the first of these that leaves at most the share FEW;
+# the rim stops growing there. More of any would miss fewer errors, at more time and memory.
+MARGINS, RIM, FEW = (0.1, 0.05), 4, 0.4
 
 
 def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_iterations: int) -> Steps:
@@ -39,11 +38,9 @@ def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_i
 
 def in_doubt(search: Search, read: np.ndarray, margins: np.ndarray) -> np.ndarray | None:
     """The nodes that were `read` off unclearly or then overruled, and their neighbours; None if many."""
-    overruled = read != search.labels
-    for margin, steps in DOUBTS:
-        unclear = (margins < margin) | overruled
-        if unclear.mean() <= FEW and (doubtful := around(search.mrf, unclear, steps)).mean() <= FEW:
-            return doubtful
+    for margin in MARGINS:
+        if (doubtful := (margins < margin) | (read != search.labels)).mean() <= FEW:
+            return around(search.mrf, doubtful, RIM, FEW)
     return None
 
 

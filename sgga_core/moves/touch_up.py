@@ -1,9 +1,11 @@
 """Solve again after a small change to a model: check the old labeling in a few places, and mend the rest."""
 
+from functools import partial
+
 import numpy as np
 from numpy.random import Generator
 
-from sgga_core.driver.context import in_parallel, note
+from sgga_core.driver.context import in_pieces, note
 from sgga_core.driver.step import Steps, exhaust
 from sgga_core.kernels.merging import find_discontent
 from sgga_core.layouts.messages import Messages
@@ -44,12 +46,9 @@ def is_nearly_solved(mrf: MRF, labels: Labels, rng: Generator) -> bool:
 
 def discontent(mrf: MRF, labels: Labels) -> np.ndarray | None:
     """The nodes that would gain by another label; None if they are many."""
-    marked, ends = (
-        np.zeros(mrf.n_nodes, bool),
-        np.linspace(0, mrf.n_nodes, 2 + int(sweep_work(mrf) // 2**24), dtype=int),
-    )
-    graph = mrf.terms, mrf.adjacency, labels, marked
-    in_parallel(lambda part: find_discontent(*graph, *part), list(zip(ends, ends[1:], strict=False)))
+    marked = np.zeros(mrf.n_nodes, bool)
+    find = partial(find_discontent, mrf.terms, mrf.adjacency, labels, marked)
+    in_pieces(find, mrf.n_nodes, sweep_work(mrf) / mrf.n_nodes)
     return np.flatnonzero(marked) if marked.mean() <= MOST_CHANGES else None
 
 

@@ -25,9 +25,8 @@ from sgga_core.solvers.portfolio import Portfolio
 ROUNDS = ((5, 16), (8, 28), (20, 30), (40, 40), (80, 60))
 # A round gains a fraction of the last one's gain, so one that gains under so many tolerances is the last.
 LAST_GAIN = 4
-HOPELESS = (
-    4  # a gap of so many times the bound's last rise, and OPEN, will not close: less would give up sooner
-)
+# The bound is not expected to rise again by more than so many times its last rise. Less gives up sooner.
+HOPELESS = 4
 HOPELESS_RESTARTS = 3  # for each round, under a time limit, where the messages get nowhere
 # Messages crawl through nodes that have no data of their own, and cuts do not. So cuts go first if this share
 # of the nodes has none, unless there are so many labels that a cut for each costs more than the crawl.
@@ -120,8 +119,7 @@ class _Policy:
             read, margins, rise = self.pass_messages(n_plain)
             yield search.step()
             doubtful = in_doubt(search, read, margins)
-            # Sharpening is cheap where little is in doubt, and so is left out only for a gap that was asked
-            # for.
+            # Sharpening is cheap where little is in doubt, so only a gap that was asked for spares it.
             if "guidance" not in search.without and not (self.wants_gap and self.is_closed()):
                 is_worth_a_part = self.messages.work > WHOLE
                 yield from sharpen(search, self.messages, doubtful if is_worth_a_part else None, n_sharp)
@@ -134,13 +132,16 @@ class _Policy:
                 if self.is_hopeless(rise):  # else the labeling was at fault, and not the bound
                     return
             elif self.has_stalled(energy - search.energy, rise):
-                is_open = search.gap - rise > OPEN * search.size
+                is_open = self.stays_open(rise)
                 if (is_open or self.wants_gap or search.work < self.patience) and not self.is_closed():
                     yield from self.try_others(None if is_open else doubtful)
                 return
 
     def is_hopeless(self, rise: float) -> bool:
         return self.search.gap > HOPELESS * max(rise, OPEN * self.search.size)
+
+    def stays_open(self, rise: float) -> bool:
+        return self.search.gap - HOPELESS * rise > OPEN * self.search.size
 
     def has_stalled(self, gain: float, rise: float) -> bool:
         """Whether another round would gain the user nothing.
@@ -156,7 +157,7 @@ class _Policy:
             return max(gain, rise) <= least_gain
         if search.gap <= OPEN * search.size:
             return search.gap <= rise or gain <= least_gain
-        return search.gap - rise > OPEN * search.size and gain <= least_gain
+        return self.stays_open(rise) and gain <= least_gain
 
     def try_others(self, doubtful: np.ndarray | None) -> Steps:
         if doubtful is None or not doubtful.any():
@@ -173,8 +174,13 @@ class _Policy:
         read = np.empty_like(search.labels)
         margins = np.empty(search.mrf.n_nodes * (n_iterations > 1), np.float32)
         for left in reversed(range(n_iterations)):
-            self.bounds.append(messages.iterate() if left else messages.iterate(read, margins=margins))
-            search.prove(self.bounds[-1])
+            if left == 0:
+                search.prove(messages.prove(read, margins))
+            elif left == (n_iterations + 1) // 2:
+                search.prove(messages.prove())
+            else:
+                messages.iterate()
+            self.bounds.append(search.bound)
         if (read != search.labels).mean() > UNLIKE and search.energy > score(search.mrf, read):
             search.labels[:] = read
         else:

@@ -7,7 +7,8 @@ import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel
 from sgga_core.kernels.label_rows import Rows, Tables, given_label, links, own, to_probabilities
-from sgga_core.kernels.lanes import LANES, load, minimum, splat, store
+from sgga_core.kernels.lanes import load, minimum, splat, store
+from sgga_core.kernels.short_loops import vectors
 
 
 @inline
@@ -61,7 +62,7 @@ def run_chain(
             break
         for node in range(len(labels)):
             size, first = np.int64(rows.n_labels[node]), rows.first_cost[node]
-            for at in range(0, size, LANES):
+            for at in vectors(0, size):
                 given = load(rows.unary, first + at) * on_nodes
                 for link in links(rows, node):
                     if rows.weight[link] > 0:
@@ -70,6 +71,6 @@ def run_chain(
                 store(costs, at, own(given, size - at, np.inf))
             to_probabilities(costs, size)
             labels[node] = _draw(costs, size, draws[sweep, node])
-            for at in range(0, size if ceiling == np.inf else 0, LANES):  # spare lanes add 0
+            for at in vectors(0, size if ceiling == np.inf else 0):  # spare lanes add 0
                 store(sums, first + at, load(sums, first + at) + load(costs, at))
     return work

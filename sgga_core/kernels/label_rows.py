@@ -22,6 +22,7 @@ from sgga_core.kernels.lanes import (
     store,
     total,
 )
+from sgga_core.kernels.short_loops import few, vectors
 
 ATTRACTS, REPELS = 1, -1  # a Potts table charges its cap for unequal labels, or for equal ones
 SAFE_COST = 600.0  # up to here a Potts edge can be summed over plain probabilities, without underflow
@@ -90,7 +91,7 @@ def least(values: Any) -> float:
 
 @inline
 def links(rows: Rows, node: int) -> range:
-    return range(np.uint64(rows.first[node]), np.uint64(rows.first[node + 1]))
+    return few(rows.first[node], rows.first[node + 1])
 
 
 @inline
@@ -104,7 +105,7 @@ def given_label(rows: Rows, tables: Tables, link: int, labels: np.ndarray, at: i
 def least_of(costs: np.ndarray, size: int) -> float:
     """The least of a node's costs, whose spare lanes hold inf."""
     lowest = load(costs, 0)
-    for at in range(LANES, size, LANES):
+    for at in vectors(LANES, size):
         lowest = minimum(lowest, load(costs, at))
     return least(lowest)
 
@@ -113,11 +114,11 @@ def least_of(costs: np.ndarray, size: int) -> float:
 def to_probabilities(costs: np.ndarray, size: int) -> float:
     """Replace a node's costs by their Boltzmann distribution, and return the free energy, -log of its sum."""
     lowest, mass = least_of(costs, size), splat(costs, 0)
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         share = odds(load(costs, at) - lowest)
         store(costs, at, share)
         mass = mass + share
     whole = total(mass)
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         store(costs, at, load(costs, at) * (1 / whole))
     return lowest - np.log(whole)

@@ -20,7 +20,7 @@ from sgga_core.kernels.lanes import (
     splat,
     store,
 )
-from sgga_core.kernels.short_loops import few
+from sgga_core.kernels.short_loops import few, vectors
 from sgga_core.kernels.wiring import (
     AHEAD,
     FAR,
@@ -39,13 +39,13 @@ from sgga_core.kernels.wiring import (
     table_of,
 )
 
-STAGES = 3  # in which a metric's rows are tried, cheapest first: more stages skip more rows, at a scan each
+STAGES = 2  # in which a metric's rows are tried, cheapest first: more stages skip more rows, at a scan each
 
 
 @inline
 def _least(values: np.ndarray, start: int, size: int) -> Any:
     lowest = load(values, start)
-    for at in range(start + LANES, start + size, LANES):
+    for at in vectors(start + LANES, start + size):
         lowest = minimum(lowest, load(values, at))
     return least_lane(lowest)
 
@@ -62,7 +62,7 @@ def _through_window(
     stop = start + (stop - start - 1) // LANES * LANES
     while stop > start and not lanes_below(load(given, stop), jump):
         stop -= LANES
-    for at in range(WINDOW, WINDOW + size, LANES):
+    for at in vectors(WINDOW, WINDOW + size):
         best = jump
         if start - rim <= at <= stop + rim:  # further from the labels below the cap, a jump is cheapest
             best, penalty, rise = minimum(jump, load(given, at)), unit, unit
@@ -89,14 +89,14 @@ def _through_rows(
     Under a metric, nor can one that is itself reached more cheaply from another.
     """
     (n_labels, size), given, live = sizes, scratch.costs, scratch.live
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         store(out, at, lowest + max(weight * table.cap, 0))
     stages = STAGES if table.reach == METRIC and weight > 0 else 1
     for stage in range(1, stages + 1):
         limit, count = lowest + abs(weight * table.cap) * stage / stages, 0
         for word in range(0, n_labels, 64):
             bits = 0
-            for at in range(word, min(word + 64, n_labels), LANES):
+            for at in vectors(word, min(word + 64, n_labels)):
                 below = minimum(limit, load(out, at)) if stages > 1 else limit
                 bits |= lanes_below(load(given, WINDOW + at), below) << (at - word)
             while bits:
@@ -105,7 +105,7 @@ def _through_rows(
             # Two vectors at a time, since one would wait for each minimum. An odd last one is done twice.
             beside = min(at + LANES, (size - 1) // LANES * LANES)
             one, two = load(out, at), load(out, beside)
-            for turn in range(count):
+            for turn in few(0, count):
                 label = np.uint32(live[turn])
                 row, cost = table.start + label * table.length, given[np.uint64(WINDOW + label)]
                 one = minimum(one, load(costs.entries, row + at) * weight + cost)
@@ -119,7 +119,7 @@ def _send(wiring: Wiring, costs: Costs, scratch: Scratch, node: int, link: int, 
     """Eq. 4.8 from the share of the belief, less what came along this edge. Returns what it subtracted."""
     n_labels, table, weight = costs.n_labels[node], table_of(wiring, costs, link, 0), wiring.weight[link]
     lowest = splat(message, FAR)
-    for at in range(0, n_labels, LANES):
+    for at in vectors(0, n_labels):
         cost = load(scratch.belief, at) - load(message, at)
         store(scratch.costs, WINDOW + at, cost)
         lowest = minimum(lowest, cost)
@@ -136,7 +136,7 @@ def _send(wiring: Wiring, costs: Costs, scratch: Scratch, node: int, link: int, 
         for label in range(size, -(-size // LANES) * LANES):
             message[label] = message[0]
     lowest = _least(message, 0, size)
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         store(message, at, load(message, at) - lowest)
     return first_lane(lowest)
 
@@ -161,7 +161,7 @@ def _pass(
         first, middle, last = ends_of(wiring, node)
         place, size = place_of(costs, node), costs.n_labels[node]
         lowest, chosen = splat(belief, np.inf), splat(belief, 0)
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             prefetch(costs.unary, place + at + soon)
             total = load(costs.unary, place + at)
             for link in few(middle, last):
@@ -178,11 +178,11 @@ def _pass(
             if len(margins):
                 margins[node] = margin(wiring, costs, belief, node, labels[node], strong)
         floor, share = _least(belief, 0, size), share_of(wiring, sweep, node)
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             store(belief, at, (load(belief, at) - floor) * share)
         bound, magnitude = bound + first_lane(floor), magnitude + first_lane(floor)
         for link in few(middle, last) if outward else few(first, middle):
-            for at in range(0, size, LANES):
+            for at in vectors(0, size):
                 prefetch(messages, wiring.slot[link] * LANES + at + soon)
             subtracted = _send(wiring, costs, scratch, node, link, messages[wiring.slot[link] * LANES :])
             bound, magnitude = bound + subtracted, magnitude + abs(subtracted)

@@ -16,7 +16,8 @@ from sgga_core.kernels.label_rows import (
     to_probabilities,
 )
 from sgga_core.kernels.lane_math import logarithm
-from sgga_core.kernels.lanes import LANES, if_less, load, magnitude, minimum, splat, store, total
+from sgga_core.kernels.lanes import if_less, load, magnitude, minimum, splat, store, total
+from sgga_core.kernels.short_loops import vectors
 
 
 @inline
@@ -54,12 +55,12 @@ def sweep(
         if not stale[node]:
             continue
         size, first, stale[node] = np.int64(rows.n_labels[node]), rows.first_cost[node], False
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             expected = load(rows.unary, first + at) + _field(rows, tables, probabilities, node, at)
             store(costs, at, own(expected, size - at, np.inf))
         to_probabilities(costs, size)
         slack = splat(costs, 0)
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             old = load(probabilities, first + at)
             new = own(load(costs, at), size - at, old)
             store(probabilities, first + at, new)
@@ -75,7 +76,7 @@ def free_energy(rows: Rows, tables: Tables, probabilities: np.ndarray) -> float:
     result = 0.0
     for node in range(len(rows.n_labels)):
         size, first = np.int64(rows.n_labels[node]), rows.first_cost[node]
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             chance = own(load(probabilities, first + at), size - at, 0)
             costs = load(rows.unary, first + at) + _field(rows, tables, probabilities, node, at) * 0.5
             result += total(if_less(splat(chance, 0), chance, chance * (costs + logarithm(chance)), 0))

@@ -34,6 +34,7 @@ from sgga_core.kernels.lanes import (
     store,
     total,
 )
+from sgga_core.kernels.short_loops import vectors
 
 CEILING = 1e300  # around a cycle of hard constraints a message can grow for ever, but must not reach inf
 EVERY_TURN = 0b111111  # an iteration has up to six passes, each with a bit
@@ -74,7 +75,7 @@ def _prefetch(rows: Rows, mail: Mail, node: int, turn: int) -> None:
 @inline
 def _gather(rows: Rows, mail: Mail, node: int, belief: np.ndarray) -> None:
     size = np.int64(rows.n_labels[node])
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         costs, place = load(rows.unary, rows.first_cost[node] + at), mail.inbox[node] + at
         for _ in links(rows, node):
             costs, place = costs + load(mail.messages, place), place + size
@@ -91,12 +92,12 @@ def _without(belief: Any, message: Any) -> Any:
 def _take_out(messages: np.ndarray, place: int, size: int, scratch: Scratch) -> float:
     """Fill the cavity, and return what it was lowered by."""
     lowest = splat(messages, np.inf)
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         costs = _without(load(scratch.belief, at), load(messages, place + at))
         store(scratch.cavity, at, costs)
         lowest = minimum(lowest, costs)
     floor = least(lowest)
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         store(scratch.cavity, at, load(scratch.cavity, at) - floor)
     return floor
 
@@ -105,17 +106,17 @@ def _take_out(messages: np.ndarray, place: int, size: int, scratch: Scratch) -> 
 def _potts_minimum(kind: int, cost: float, size: int, scratch: Scratch) -> None:
     ceiling = splat(scratch.cavity, cost)
     if kind == ATTRACTS:
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             store(scratch.fresh, at, minimum(load(scratch.cavity, at), ceiling))
         return
     # Only a label that alone is cheapest cannot dodge the cost for free.
     n_cheapest, second = splat(ceiling, 0), ceiling
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         costs = load(scratch.cavity, at)
         n_cheapest = n_cheapest + if_less(splat(costs, 0), costs, 0, 1)
         second = minimum(second, if_less(splat(costs, 0), costs, costs, np.inf))
     dodge = least(second) if total(n_cheapest) == 1 else 0
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         store(scratch.fresh, at, if_less(splat(second, 0), load(scratch.cavity, at), 0, dodge))
 
 
@@ -123,19 +124,19 @@ def _potts_minimum(kind: int, cost: float, size: int, scratch: Scratch) -> None:
 def _potts_sum(kind: int, cost: float, size: int, scratch: Scratch) -> None:
     zero = n_cheapest = rest = splat(scratch.cavity, 0)
     damped = odds(splat(zero, cost))
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         costs = load(scratch.cavity, at)
         chance = odds(costs)
         store(scratch.chance, at, chance)
         n_cheapest, rest = n_cheapest + if_less(zero, costs, 0, 1), rest + if_less(zero, costs, chance, 0)
     if kind == ATTRACTS:
         gain, floor = splat(zero, 1) - damped, damped * total(n_cheapest + rest)
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             store(scratch.fresh, at, zero - logarithm(load(scratch.chance, at) * gain + floor))
         return
     # The cheapest labels are counted apart, so that the sum over all other labels loses nothing to rounding.
     count, dearer = total(n_cheapest), total(rest)
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         chance, costs = load(scratch.chance, at), load(scratch.cavity, at)
         others = if_less(zero, costs, splat(zero, count + dearer) - chance, count - 1 + dearer)
         store(scratch.fresh, at, zero - logarithm(chance * damped + others))
@@ -160,10 +161,10 @@ def _table_message(
             while cavity[end - 1] > reach:
                 end -= 1
     else:
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             store(scratch.chance, at, odds(load(cavity, at)))
             mass += total(load(scratch.chance, at))
-    for at in range(0, n_out, LANES):
+    for at in vectors(0, n_out):
         window, origin = np.uint64(tables.first_window[table] + at // LANES), tables.start[table] + at
         sources = range(max(begin, tables.windows[window, 0]), min(end, tables.windows[window, 1]))
         lowest = jump
@@ -201,7 +202,7 @@ def _deliver(
 ) -> bool:
     """Move a message towards `fresh` where they differ by more than the tolerance. Did any entry move?"""
     moved = False
-    for at in range(0, size, LANES):
+    for at in vectors(0, size):
         old, target = load(messages, place + at), load(fresh, at)
         new = if_less(target, np.inf, target + (old - target) * damping, np.inf)
         new = own(if_less(splat(old, tolerance), magnitude(old - target), new, old), size - at, old)
@@ -261,7 +262,7 @@ def read_labels(
         node = np.uint32(order[visit])
         size = np.int64(rows.n_labels[node])
         least_cost = least_belief = cheapest = likeliest = splat(rows.unary, np.inf)
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             costs = belief = load(rows.unary, rows.first_cost[node] + at)
             place, labels = mail.inbox[node] + at, lane_numbers(costs) + at
             for link in links(rows, node):
@@ -292,10 +293,10 @@ def read_beliefs(
             return np.inf
         for link in links(rows, node):
             share -= mail.turn[link] > 0
-        for at in range(0, size, LANES):  # the next node overwrites the spare lanes
+        for at in vectors(0, size):  # the next node overwrites the spare lanes
             store(beliefs, first + at, load(belief, at))
         free_energy += share * to_probabilities(belief, size)
-        for at in range(0, size, LANES):
+        for at in vectors(0, size):
             store(probabilities, first + at, load(belief, at))
     return free_energy
 
@@ -317,7 +318,7 @@ def edges_free_energy(
             floor, other = _take_out(mail.messages, place, size, scratch), rows.neighbour[link]
             n_out, first = np.int64(rows.n_labels[other]), rows.first_cost[other]
             _message(rows, tables, link, size, n_out, scratch, summing)
-            for at in range(0, n_out, LANES):
+            for at in vectors(0, n_out):
                 far = _without(load(beliefs, first + at), load(mail.messages, mail.address[link] + at))
                 store(scratch.fresh, at, own(far + load(scratch.fresh, at), n_out - at, np.inf))
             if least_of(scratch.fresh, n_out) == np.inf:

@@ -1,5 +1,6 @@
 """A part of a model as a model of its own; or all of it, with its nodes in a better order."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 
@@ -44,15 +45,11 @@ def nearest(mrf: MRF, nodes: np.ndarray, count: int) -> np.ndarray:
     ]
 
 
-def around(mrf: MRF, marked: np.ndarray, steps: int, share: float) -> np.ndarray:
-    """The marked nodes and all within so many edges of them, or fewer if those exceed a share of all."""
-    for _ in range(steps):
-        wider = marked.copy()
-        in_pieces(partial(ordering.spread, mrf.adjacency, marked, wider), mrf.n_nodes, TERM_WORK)
-        if wider.mean() > share:
-            break
-        marked = wider
-    return marked
+def around(mrf: MRF, marked: np.ndarray) -> np.ndarray:
+    """The marked nodes and their neighbours, as a mask."""
+    wider = marked.copy()
+    in_pieces(partial(ordering.spread, mrf.adjacency, marked, wider), mrf.n_nodes, TERM_WORK)
+    return wider
 
 
 def could_be_forest(mrf: MRF) -> bool:
@@ -77,16 +74,21 @@ def in_local_order(mrf: MRF, labels: Labels, solver: Callable[[MRF, Labels], Ste
     if is_local and not could_be_forest(mrf):
         yield from solver(mrf, labels)
         return
-    order = np.arange(mrf.n_nodes, dtype=np.int32)
-    for _ in range(2):  # the second search starts where the first ended, at the rim
-        roots, seen = order[::-1].copy(), np.zeros(mrf.n_nodes, bool)
-        ordering.breadth_first(mrf.adjacency, mrf.weights, roots, False, seen, order)
+    order, renumbered = _renumbered(copy.copy(mrf))  # on a copy, whose links are then let go
     note("renumbered")
     local = labels[order]
     try:
-        for step in map(as_step, solver(part_of(mrf, order, labels), local)):
+        for step in map(as_step, solver(renumbered, local)):
             labels[order] = local = step.labels
             yield Step(labels, step.lower_bound)
     except Stop:
         labels[order] = local
         raise
+
+
+def _renumbered(mrf: MRF) -> tuple[np.ndarray, MRF]:
+    order = np.arange(mrf.n_nodes, dtype=np.int32)
+    for _ in range(2):  # the second search starts where the first ended, at the rim
+        roots, seen = order[::-1].copy(), np.zeros(mrf.n_nodes, bool)
+        ordering.breadth_first(mrf.adjacency, mrf.weights, roots, False, seen, order)
+    return order, part_of(mrf, order, None)

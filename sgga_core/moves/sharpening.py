@@ -15,9 +15,10 @@ from sgga_core.moves.search import Search
 BOOST = 2  # the last one. On a 4-connected grid that is belief propagation.
 EASING = 3  # the boost rises with this power of the time: a higher one lingers longer near TRW-S
 READINGS = 3  # iterations between two labelings: each gives merging a chance, and costs about half of one
-# A node is in doubt within RIM edges of a margin below the first of these that leaves at most the share FEW;
-# the rim stops growing there. More of any would miss fewer errors, at more time and memory.
-MARGINS, RIM, FEW = (0.1, 0.05), 4, 0.4
+# Nodes are unclear below the first of these margins that leaves at most the share FEW so. A rim of up to RIM
+# edges joins them while they stay FEW and, after its first edge, grow at most GROWTH times. More of any of
+# these would miss fewer errors, at more time and memory.
+MARGINS, FEW, RIM, GROWTH = (0.1, 0.05), 0.4, 4, 4
 
 
 def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_iterations: int) -> Steps:
@@ -38,10 +39,15 @@ def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_i
 
 def in_doubt(search: Search, read: np.ndarray, margins: np.ndarray) -> np.ndarray | None:
     """The nodes that were `read` off unclearly or then overruled, and their neighbours; None if many."""
-    for margin in MARGINS:
-        if (doubtful := (margins < margin) | (read != search.labels)).mean() <= FEW:
-            return around(search.mrf, doubtful, RIM, FEW)
-    return None
+    masks = ((margins < margin) | (read != search.labels) for margin in MARGINS)
+    if (doubtful := next((mask for mask in masks if mask.mean() <= FEW), None)) is None:
+        return None
+    most = min(FEW, GROWTH * doubtful.mean())
+    for step in range(RIM):
+        if (wider := around(search.mrf, doubtful)).mean() > (most if step else FEW):
+            break
+        doubtful = wider
+    return doubtful
 
 
 def ramp(search: Search, messages: Messages, n_iterations: int, first: int = 0) -> Steps:

@@ -19,6 +19,7 @@ import sgga_core as sg
 from sgga_core.driver import clock, context
 from sgga_core.kernels import jit
 from sgga_core.layouts import blocks
+from sgga_core.layouts.parts import part_of
 from sgga_core.moves import flows
 from sgga_core.solvers import METHODS
 
@@ -135,6 +136,22 @@ def test_labels_depend_neither_on_threads_nor_on_other_runs(method, monkeypatch)
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*multi-threaded")
+@pytest.mark.kernels
+@pytest.mark.parametrize("seed", range(5))
+def test_a_model_is_scored_and_cut_in_pieces(seed, monkeypatch):
+    monkeypatch.setattr(context, "PIECE", 20)
+    mrf, rng = naive.random_model(seed, max_nodes=30), np.random.default_rng(seed)
+    one, other = rng.integers(mrf.n_labels, size=(2, mrf.n_nodes), dtype=np.int32)
+    nodes, mixed = rng.permutation(mrf.n_nodes)[: 1 + mrf.n_nodes // 2], one.copy()
+    mixed[nodes] = other[nodes]
+    with context.Context(threads=3).entered():
+        assert mrf.energy(one) == pytest.approx(naive.energy(mrf, one))
+        assert mrf.cheapest_labels().tolist() == mrf.unary.argmin(axis=1).tolist()
+        part = part_of(mrf, nodes, one)
+    change = naive.energy(part, other[nodes]) - naive.energy(part, one[nodes])
+    assert change == pytest.approx(naive.energy(mrf, mixed) - naive.energy(mrf, one))
+
+
 def test_a_child_can_use_threads_after_its_parent_did(monkeypatch):
     monkeypatch.setattr(blocks, "LEAST_WORK", 1)
     expected = labels_on(2)
@@ -151,12 +168,10 @@ def test_an_error_in_a_thread_reaches_the_caller():
 def test_memory_follows_the_real_costs(method):
     rng, n = np.random.default_rng(0), 4000
     unary = [rng.random(1000), *rng.random((n, 2))]
-    edges, tables = (
-        [(0, 1), (0, 2), *itertools.pairwise(range(1, n + 1))],
-        [rng.random((1000, 2)), rng.random((2, 2))],
-    )
+    edges = [(0, 1), (0, 2), *itertools.pairwise(range(1, n + 1))]
+    tables = [rng.random((1000, 2)), rng.random((2, 2))]
     mrf = sg.MRF(unary, edges, tables, table_index=[0, 0, *[1] * (n - 1)])
-    sg.solve(mrf, method, iterations=1)
+    sg.solve(mrf, method, iterations=2)  # compiles
     tracemalloc.start()
     sg.solve(mrf, method, iterations=2)
     peak = tracemalloc.get_traced_memory()[1]

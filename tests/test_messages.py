@@ -115,6 +115,27 @@ def test_mixed_label_counts(seed):
     check_against_plain_code(naive.random_model(seed, max_nodes=12, max_labels=40))
 
 
+@pytest.mark.parametrize(
+    "table", [sg.truncated_quadratic(150, truncation=900), sg.truncated_linear(150, truncation=9)]
+)
+def test_few_of_many_labels_are_worth_sending(table):
+    rng = np.random.default_rng(0)
+    unary = 40 * np.abs(np.arange(150) - rng.uniform(0, 150, (2, 5, 6, 1))).min(axis=0) ** 1.5
+    check_against_plain_code(sg.MRF.grid(unary, table))
+
+
+def test_seams_hardly_slow_the_bound_and_leave_it_true(monkeypatch):
+    mrf, bounds = naive.random_grid(1, (140, 3), sg.potts(4, 60)), []
+    for least_work in (np.inf, 1):
+        monkeypatch.setattr(blocks, "LEAST_WORK", least_work)
+        messages = Messages(mrf)
+        for _ in range(20):
+            messages.iterate()
+        bounds.append(messages.prove())
+    assert messages.seams and bounds[1] == pytest.approx(bounds[0], rel=1e-3)
+    assert bounds[1] <= sg.solve(mrf, time_limit=0.2).energy
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_blocks_are_one_more_order_of_the_nodes(threads, monkeypatch):
     monkeypatch.setattr(blocks, "LEAST_WORK", 1)

@@ -53,21 +53,18 @@ def backtrack(
             best = depth
             for at in range(depth, n):
                 one, other = nodes[at], nodes[best]
-                best = (
-                    at
-                    if trail.choices[one] * trail.failures[other] < trail.choices[other] * trail.failures[one]
-                    else best
+                is_tighter = (
+                    trail.choices[one] * trail.failures[other] < trail.choices[other] * trail.failures[one]
                 )
+                best = at if is_tighter else best
             nodes[depth], nodes[best] = nodes[best], nodes[depth]
         node = nodes[depth]
         if trail.labels[node] >= 0:
             _tell_neighbours(terms, links, rules, trail, node, -1)
             trail.labels[node] = -1
         while trail.tried[depth] < terms.n_labels[node] and trail.labels[node] < 0:
-            label, trail.tried[depth] = (
-                (wanted[node] + trail.tried[depth]) % terms.n_labels[node],
-                trail.tried[depth] + 1,
-            )
+            label = (wanted[node] + trail.tried[depth]) % terms.n_labels[node]
+            trail.tried[depth] = trail.tried[depth] + 1
             if trail.objections[terms.first_cost[node] + label] == 0:
                 trail.labels[node] = label
         if trail.labels[node] >= 0:

@@ -76,10 +76,8 @@ def break_out(
     while count and visits > 0:
         while head != tail and visits > 0:
             node, head, visits = agenda.waiting[head], (head + 1) % len(agenda.waiting), visits - 1
-            agenda.is_waiting[node], best = (
-                False,
-                _best_label(terms, links, rules, labels, node, agenda.costs),
-            )
+            agenda.is_waiting[node] = False
+            best = _best_label(terms, links, rules, labels, node, agenda.costs)
             if best == labels[node]:
                 continue
             labels[node] = best

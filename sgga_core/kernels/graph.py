@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel
+from sgga_core.kernels.short_loops import few
 
 
 class Terms(NamedTuple):
@@ -88,6 +89,21 @@ def find_cheapest(
             cost = costs[np.uint64(first + label)]
             best, lowest = label if cost < lowest else best, min(cost, lowest)
         labels[node], least[node] = best, lowest
+
+
+@kernel
+def copy_tables(
+    values: np.ndarray, start: np.ndarray, shapes: np.ndarray, transposed: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the tables that begin at `start` back to back. `shapes` are those of the copies."""
+    at = 0
+    for table in range(len(start)):
+        rows, columns = np.int64(shapes[table, 0]), np.int64(shapes[table, 1])
+        down, right = (1, rows) if transposed[table] else (columns, 1)
+        for row in range(rows):
+            for column in few(0, columns):
+                out[np.uint64(at)] = values[np.uint64(start[table] + row * down + np.int64(column) * right)]
+                at += 1
 
 
 @kernel

@@ -65,10 +65,8 @@ def _lesser(builder: Any, one: Any, other: Any) -> Any:
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
     if isinstance(given, Lanes):
         return value
-    empty, scalar = (
-        context.get_value_type(lanes)(ir.Undefined),
-        context.cast(builder, value, given, lanes.dtype),
-    )
+    empty = context.get_value_type(lanes)(ir.Undefined)
+    scalar = context.cast(builder, value, given, lanes.dtype)
     return _shuffled(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * lanes.room)
 
 

@@ -54,17 +54,17 @@ def _least(values: np.ndarray, start: int, size: int) -> Any:
 def _through_window(
     table: Any, weight: float, given: np.ndarray, size: int, lowest: Any, out: np.ndarray
 ) -> None:
+    """Only the vectors within reach of a label that costs less than a jump need the window."""
     jump, unit = lowest + weight * table.cap, first_lane(splat(lowest, weight * table.unit))
     bend, rim = unit + unit if table.power == 2 else unit - unit, -(-table.reach // LANES) * LANES
-    start, stop = WINDOW, WINDOW + size
-    while start < stop and not lanes_below(load(given, start), jump):
-        start += LANES
-    stop = start + (stop - start - 1) // LANES * LANES
-    while stop > start and not lanes_below(load(given, stop), jump):
-        stop -= LANES
+    first, last = WINDOW, WINDOW + (size - 1) // LANES * LANES
+    while first < last and not lanes_below(load(given, first), jump):
+        first += LANES
+    while last > first and not lanes_below(load(given, last), jump):
+        last -= LANES
     for at in vectors(WINDOW, WINDOW + size):
         best = jump
-        if start - rim <= at <= stop + rim:  # further from the labels below the cap, a jump is cheapest
+        if first - rim <= at <= last + rim:
             best, penalty, rise = minimum(jump, load(given, at)), unit, unit
             for turn in few(0, table.reach):
                 gap = np.int64(turn) + 1
@@ -197,8 +197,6 @@ def is_metric(entries: np.ndarray, size: int) -> bool:
         fits &= entries[a * size + a] == 0
         for via in range(size if fits else 0):
             for b in range(size):
-                fits &= (
-                    entries[np.uint64(a * size + b)]
-                    <= entries[a * size + via] + entries[np.uint64(via * size + b)]
-                )
+                detour = entries[a * size + via] + entries[np.uint64(via * size + b)]
+                fits &= entries[np.uint64(a * size + b)] <= detour
     return fits

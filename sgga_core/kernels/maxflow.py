@@ -121,12 +121,10 @@ def _depth(state: np.ndarray, start: int, now: int) -> int:
 @inline
 def _adopt(links: Adjacency, network: Network, head: int, now: int, active_tail: int) -> int:
     """Give each orphan the nearest parent that still reaches the terminal, or else set it free."""
-    residual, state, orphans, tail = (
-        network.residual,
-        network.state,
-        network.orphans,
-        len(network.orphans) - 1,
-    )
+    residual = network.residual
+    state = network.state
+    orphans = network.orphans
+    tail = len(network.orphans) - 1
     while head != tail:
         node, head = orphans[head], _after(head, orphans)
         here, nearest = state[node], UNREACHABLE
@@ -167,11 +165,9 @@ def drift(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
             if (other > node) == forward and _covers(network, other):
                 back = np.uint32(arc ^ 1)
                 flow = max(min(excess, residual[arc]), -residual[back]) if residual[arc] >= 0 else 0.0
-                residual[arc], residual[back], excess = (
-                    residual[arc] - flow,
-                    residual[back] + flow,
-                    excess - flow,
-                )
+                residual[arc] = residual[arc] - flow
+                residual[back] = residual[back] + flow
+                excess = excess - flow
                 state[other].excess += flow
         state[node].excess = excess
 

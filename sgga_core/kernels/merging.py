@@ -19,16 +19,15 @@ def adopt_better_parts(terms: Terms, links: Adjacency, labels: np.ndarray, rival
         while done < count:
             node, done = members[done], done + 1
             change += node_cost(terms, node, rival[node]) - node_cost(terms, node, labels[node])
-            for link in range(links.first[node], links.first[node + 1]):
+            for link in links_of(links, node):
                 other, edge = links.neighbour[link], np.int64(links.edge[link])
                 inside = labels[other] != rival[other]
                 if inside and not seen[other]:
                     members[count], seen[other], count = other, True, count + 1
                 if node < other or not inside:
                     low, high = min(node, other), max(node, other)
-                    change += pair_cost(terms, edge, rival[low], rival[high]) - pair_cost(
-                        terms, edge, labels[low], labels[high]
-                    )
+                    before = pair_cost(terms, edge, labels[low], labels[high])
+                    change += pair_cost(terms, edge, rival[low], rival[high]) - before
         if change < 0:
             for member in range(count):
                 labels[members[member]] = rival[members[member]]

@@ -147,11 +147,9 @@ def _table_message(
     tables: Tables, table: int, weight: float, size: int, n_out: int, scratch: Scratch, summing: Any
 ) -> None:
     """Through any table. The rows outside a window all cost the cap, and are taken together."""
-    cavity, columns, jump = (
-        scratch.cavity,
-        tables.columns[table],
-        splat(scratch.cavity, tables.cap[table]) * weight,
-    )
+    cavity = scratch.cavity
+    columns = tables.columns[table]
+    jump = splat(scratch.cavity, tables.cap[table]) * weight
     begin, end, mass = 0, size, 0.0
     if summing is None:
         if size > 2 * LANES:  # a label that costs more than the jump from the cheapest has no say

@@ -149,9 +149,11 @@ def wire_links(
                 n_lower += wiring.weight[at] != 0 and other < node
                 at += np.uint64(wiring.weight[at] != 0)
             wiring.ends[node, 1 + later] = at
-        chains = max(1, n_lower, np.int64(at - first) - n_lower)
-        wiring.shares[node, 0] = 1 / chains
-        wiring.shares[node, 1] = 1 / max(chains, np.int64(wiring.ends[node, 1] - first))
+        # Kolmogorov's share goes by the nodes' numbers. At a seam, the order of the pass would make it
+        # smaller, and hold news back. But a proof must not give away more than the whole belief.
+        n_chains = max(1, n_lower, int(np.int64(at - first)) - n_lower)
+        wiring.shares[node, 0] = 1 / n_chains
+        wiring.shares[node, 1] = 1 / max(n_chains, int(np.int64(wiring.ends[node, 1] - first)))
 
 
 @inline

@@ -77,11 +77,9 @@ class LabelRows:
         with np.errstate(over="ignore"):
             caps = (np.where(negated, -lowest, highest) - floors).astype(self.dtype)
         shapes = pool.shapes[originals].astype(np.int64)
-        rows, columns, strides = (
-            shapes.ravel(),
-            shapes[:, ::-1].ravel(),
-            np.c_[shapes[:, 1], np.ones_like(negated)],
-        )
+        rows = shapes.ravel()
+        columns = shapes[:, ::-1].ravel()
+        strides = np.c_[shapes[:, 1], np.ones_like(negated)]
         origins, signs = pool.start[originals].repeat(2), 1 - 2 * negated.repeat(2)
         walks = np.c_[origins, strides.ravel(), strides[:, ::-1].ravel(), rows, signs]
         sizes, vectors = rows * columns, -(-columns // LANES)

@@ -45,10 +45,8 @@ class PathLines:
 def grid_paths(lattice: Lattice, axis: int) -> Paths:
     """Whole lines; or, where edges skip along a line, strided parts of it, which are induced paths."""
     nodes = np.arange(np.prod(lattice.shape), dtype=np.int32).reshape(lattice.shape)
-    lines, line = (
-        np.moveaxis(nodes, axis, -1).reshape(-1, lattice.shape[axis]),
-        np.empty(nodes.size, np.int32),
-    )
+    lines = np.moveaxis(nodes, axis, -1).reshape(-1, lattice.shape[axis])
+    line = np.empty(nodes.size, np.int32)
     line[lines] = np.arange(len(lines))[:, None]
     stride = max([1, *(offset[axis] for offset in lattice.offsets if np.count_nonzero(offset) == 1)])
     parts = [lines[:, start::stride] for start in range(stride)]

@@ -17,10 +17,8 @@ def scale_and_dtype(mrf: MRF) -> tuple[float, type]:
     That is float32 if the widest is close enough to a typical edge's and a typical node's.
     """
     pool, largest = mrf.tables, widest_edge(mrf)
-    sample, floors = (
-        np.arange(0, len(pool.values), 1 + len(pool.values) // TABLE_SAMPLE),
-        pool.reduce(np.minimum),
-    )
+    sample = np.arange(0, len(pool.values), 1 + len(pool.values) // TABLE_SAMPLE)
+    floors = pool.reduce(np.minimum)
     # A table with a penalty in it has two scales of its own.
     steps = np.unique(pool.values[sample] - floors[np.searchsorted(pool.start, sample, "right") - 1])
     steps = steps[steps > 0]

@@ -33,10 +33,8 @@ def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
     floors = np.where(has_form, pool.values[pool.start], lowest)
     factors = np.ldexp(1.0, np.frexp(highest - lowest)[1])
     # A table with a form is its own transpose.
-    seen_as, source = (
-        np.arange(count).repeat(2).reshape(-1, 2),
-        np.r_[range(count), np.flatnonzero(forms.power == 0)].astype(int),
-    )
+    seen_as = np.arange(count).repeat(2).reshape(-1, 2)
+    source = np.r_[range(count), np.flatnonzero(forms.power == 0)].astype(int)
     seen_as[source[count:], 1] = range(count, len(source))
     both = pool.select(source, np.arange(len(source)) >= count) if len(source) > count else pool
     entries = (both.values - floors[source].repeat(both.sizes)) / factors[source].repeat(both.sizes)
@@ -44,9 +42,8 @@ def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
     reach = np.ceil(forms.truncation ** (1 / np.maximum(forms.power, 1))) - 1
     reach = np.where((reach > wiring.WINDOW) | (forms.scale < 0), wiring.WIDE_FORM, reach)
     reach = np.where(has_form, reach, wiring.ROWS)
-    if (
-        uniform and long_rows and count * mrf.max_labels <= mrf.n_edges
-    ):  # the test takes as long as L messages
+    # The test for a metric takes as long as L messages.
+    if uniform and long_rows and count * mrf.max_labels <= mrf.n_edges:
         for table in np.flatnonzero(~has_form):
             if mrf.max_labels <= LARGEST_METRIC and is_metric(entries[both.start[table] :], mrf.max_labels):
                 reach[table] = wiring.METRIC
@@ -54,14 +51,11 @@ def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
     tables["start"], tables["length"] = both.start[seen_as], both.shapes[seen_as, 1]
     if uniform and long_rows:
         length = -(-mrf.max_labels // LANES) * LANES
-        entries = np.pad(
-            entries.reshape(-1, mrf.max_labels), ((0, 0), (0, length - mrf.max_labels)), "edge"
-        ).ravel()
+        padding = (0, 0), (0, length - mrf.max_labels)
+        entries = np.pad(entries.reshape(-1, mrf.max_labels), padding, "edge").ravel()
         tables["start"], tables["length"] = seen_as * mrf.max_labels * length, length
-    tables["reach"].T[:], tables["power"].T[:], tables["unit"].T[:] = (
-        reach,
-        forms.power,
-        forms.scale / factors,
-    )
+    tables["reach"].T[:] = reach
+    tables["power"].T[:] = forms.power
+    tables["unit"].T[:] = forms.scale / factors
     tables["cap"].T[:] = np.where(has_form, forms.scale * forms.truncation, highest - lowest) / factors
     return UnitTables(tables.ravel(), entries, floors, factors * (highest > lowest))

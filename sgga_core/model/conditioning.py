@@ -81,7 +81,7 @@ def _untangled(mrf: MRF) -> MRF:
 
 
 def _heaviest(mrf: MRF) -> float:
-    return max(mrf.weights.max(initial=0), -mrf.weights.min(initial=0)) or 1.0
+    return max(map(abs, mrf.weight_range)) or 1.0
 
 
 def _is_tame(mrf: MRF, highest_node_cost: float) -> bool:

@@ -80,10 +80,8 @@ def _checked_tables(
 ) -> tuple[TablePool, np.ndarray]:
     n_edges, most = len(ends), int(n_labels.max())
     if isinstance(pairwise, TablePool):
-        tables, shared = (
-            TablePool.from_flat(checks.cost_array(pairwise.values, "pairwise"), pairwise.shapes),
-            False,
-        )
+        tables = TablePool.from_flat(checks.cost_array(pairwise.values, "pairwise"), pairwise.shapes)
+        shared = False
     else:
         shared = _is_one_table(pairwise)
         tables = TablePool.of([pairwise] if shared else pairwise)

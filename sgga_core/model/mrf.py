@@ -213,6 +213,11 @@ class MRF:
         return self._cheapest[1]
 
     @cached_property
+    def weight_range(self) -> tuple[float, float]:
+        """The least and the greatest of the weights and 0."""
+        return float(self.weights.min(initial=0)), float(self.weights.max(initial=0))
+
+    @cached_property
     def terms(self) -> graph.Terms:
         pool = self.tables
         edge_arrays = (self.edges, self.weights, self.table_index)

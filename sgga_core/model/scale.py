@@ -30,11 +30,9 @@ class _Sample:
 def _edge_ranges(mrf: MRF, edges: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
     """The least and the greatest finite cost of each of these edges."""
     pool, index = mrf.tables, mrf.table_index[edges]
-    finite = (
-        pool.values
-        if pool.values.max(initial=0) < np.inf
-        else np.where(pool.values < np.inf, pool.values, np.nan)
-    )
+    finite = pool.values
+    if finite.max(initial=0) == np.inf:
+        finite = np.where(finite < np.inf, finite, np.nan)
     one, other = (mrf.weights[edges] * pool.reduce(end, finite)[index] for end in (np.fmin, np.fmax))
     return np.minimum(one, other), np.maximum(one, other)
 
@@ -45,7 +43,7 @@ def edge_floors(mrf: MRF) -> np.ndarray:
 
 def least_energy(mrf: MRF) -> float:
     """The sum of every term's least cost."""
-    from_zero = not mrf.tables.reduce(np.minimum).any() and mrf.weights.min(initial=0) >= 0
+    from_zero = not mrf.tables.reduce(np.minimum).any() and mrf.weight_range[0] >= 0
     return float(mrf.constant + mrf.cheapest_costs.sum() + (0 if from_zero else edge_floors(mrf).sum()))
 
 
@@ -78,7 +76,7 @@ def widest_edge(mrf: MRF) -> float:
     """The most that one edge's costs vary."""
     spreads = mrf.tables.reduce(np.maximum) - mrf.tables.reduce(np.minimum)
     if len(spreads) == 1:
-        return float(spreads[0] * max(mrf.weights.max(initial=0), -mrf.weights.min(initial=0)))
+        return float(spreads[0] * max(map(abs, mrf.weight_range)))
     return float(np.abs(mrf.weights * spreads[mrf.table_index]).max(initial=0))
 
 
@@ -97,9 +95,8 @@ def share_of_ties(mrf: MRF) -> float:
 
 def paid(mrf: MRF, labels: Labels, sample: _Sample | None = None) -> tuple[np.ndarray, np.ndarray]:
     """What a labeling pays above the least, at each node and at each edge."""
-    nodes, edges = (
-        (sample.nodes, sample.edges) if sample else (np.arange(mrf.n_nodes), np.arange(mrf.n_edges))
-    )
+    nodes = sample.nodes if sample else np.arange(mrf.n_nodes)
+    edges = sample.edges if sample else np.arange(mrf.n_edges)
     on_nodes, on_edges = -mrf.cheapest_costs[nodes], -(sample.edge_floors if sample else edge_floors(mrf))
     add_costs_paid(mrf.terms, labels, nodes, edges, on_nodes, on_edges)
     return on_nodes, on_edges

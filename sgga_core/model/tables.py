@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from sgga_core import checks
+from sgga_core.kernels.graph import copy_tables
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +63,5 @@ class TablePool:
         """A new pool of the chosen tables, each transposed where asked."""
         shapes = np.where(transposed[:, None], self.shapes[tables, ::-1], self.shapes[tables])
         pool = TablePool.from_flat(np.empty(self.sizes[tables].sum()), shapes)
-        # One vectorised copy for each shape, since a file may hold a table for every edge.
-        kinds, kind_of = np.unique(np.c_[self.shapes[tables], transposed], axis=0, return_inverse=True)
-        members = np.split(np.argsort(kind_of, kind="stable"), np.cumsum(np.bincount(kind_of))[:-1])
-        for (rows, columns, transpose), group in zip(kinds, members, strict=False):
-            entries = np.arange(rows * columns)
-            source = entries.reshape(rows, columns).T.ravel() if transpose else entries
-            pool.values[pool.start[group, None] + entries] = self.values[
-                self.start[tables[group], None] + source
-            ]
+        copy_tables(self.values, self.start[tables], pool.shapes, transposed.astype(bool), pool.values)
         return pool

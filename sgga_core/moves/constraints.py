@@ -61,11 +61,9 @@ def backtracking(mrf: MRF, labels: Labels, hard: float, work: float) -> Iterator
         choices,
         np.ones(n, np.int64),
     )
-    rules, depth, n_steps = (
-        Constraints(hard, mrf.cheapest_costs, edge_floors(mrf), np.empty(0)),
-        0,
-        int(work / step),
-    )
+    rules = Constraints(hard, mrf.cheapest_costs, edge_floors(mrf), np.empty(0))
+    depth = 0
+    n_steps = int(work / step)
     for start, stop in slices(0, n_steps if n_steps >= n else 0, step):
         if (depth := backtrack(mrf.terms, mrf.adjacency, rules, trail, labels, depth, stop - start)) in (
             -1,

@@ -78,9 +78,8 @@ def qpbo(mrf: MRF) -> RoofDual:
 def as_binary(mrf: MRF) -> Choice | None:
     """The two labels between which each node of a minimum chooses, if no node has a third to consider."""
     choice = Choice(*np.zeros((2, mrf.n_nodes), np.int32))
-    return (
-        choice if two_viable(mrf.terms, mrf.adjacency, mrf.cheapest_costs, widest_edge(mrf), choice) else None
-    )
+    is_binary = two_viable(mrf.terms, mrf.adjacency, mrf.cheapest_costs, widest_edge(mrf), choice)
+    return choice if is_binary else None
 
 
 def roof_dual(mrf: MRF, choice: Choice) -> tuple[Labels, float | None]:

@@ -27,7 +27,7 @@ def table_rows(mrf: MRF) -> Rows:
 
 def sweep_work(mrf: MRF) -> float:
     """About the operations that it takes to cost every label of every node, given its neighbours."""
-    return 4 * len(mrf.costs) * (1 + 2 * mrf.n_edges / mrf.n_nodes)
+    return 4 * max(len(mrf.costs), FEW * mrf.n_nodes) * (1 + 2 * mrf.n_edges / mrf.n_nodes)
 
 
 class Sampler:

@@ -86,9 +86,8 @@ class _Policy:
         self.pass_messages(1)
         yield search.step()
         # Messages that find nothing to add to the cuts would take many iterations only to confirm them.
-        if not (
-            is_hurried and len(others.expanded) and search.energy == energy and search.work >= self.patience
-        ):
+        confirms_cuts = len(others.expanded) and search.energy == energy
+        if not (is_hurried and confirms_cuts and search.work >= self.patience):
             yield from self.rounds()
 
     def few_changes(self) -> np.ndarray | None:
@@ -96,11 +95,10 @@ class _Policy:
         mrf, labels = self.search.mrf, self.search.labels
         if widest_edge(mrf) > WIDE * typical_cost(mrf):  # a constraint can carry a change any distance
             return None
-        if np.array_equal(labels, mrf.cheapest_labels().ravel()) or not is_nearly_solved(
-            mrf, labels, self.others.rng
-        ):
-            return None
-        return discontent(mrf, labels)
+        is_given = not np.array_equal(labels, mrf.cheapest_labels().ravel())
+        return (
+            discontent(mrf, labels) if is_given and is_nearly_solved(mrf, labels, self.others.rng) else None
+        )
 
     @property
     def tolerance(self) -> float:

@@ -27,8 +27,9 @@ SCALAR_SGGA = 2**19  # the most work in a sweep for which SGGA is worth a try of
 SGGA_SWEEPS = 64  # of the sampler: about the work of one run of SGGA
 # Restarts are luck. So they end after a run of idle ones that is about this much work, or this many. To
 # count, a gain must grow with the work spent on them.
-LEAST_RESTARTS, MOST_IDLE = 2**27, 16
-WORTH = 1e-4  # of the energy's size or the gap, for each LEAST_RESTARTS of work
+IDLE_WORK, MOST_IDLE = 2**28, 16
+ENCOURAGED = 3  # once one has gained, they may idle for so many times that work: more ends lower, and later
+WORTH = 2e-4  # of the energy's size or the gap, for each IDLE_WORK
 # Sweeps' worth of work for the search for a labeling that breaks no constraint: the first, but no more than
 # this many operations, unless that is less than the second. More would give up later on a model that has
 # none.
@@ -41,9 +42,8 @@ class Portfolio:
         self.search, self.mrf, self.rng, self.start = search, search.mrf, rng, search.labels.copy()
         forms = recognise_forms(self.mrf.terms)
         # Every edge costs more, the further its labels are apart.
-        self.attracts = bool(
-            forms.power.all() and min(forms.scale.min(initial=0), self.mrf.weights.min(initial=0)) >= 0
-        )
+        is_negative = min(forms.scale.min(initial=0), self.mrf.weight_range[0]) < 0
+        self.attracts = bool(forms.power.all() and not is_negative)
         self.sweep_work, self.n_restarts = sweep_work(self.mrf), 0
         self.hard = np.inf  # from here on a cost is taken for a constraint
         self.expanded = np.empty(0, np.int32)  # where expansion last ended
@@ -64,11 +64,8 @@ class Portfolio:
     def expand(self) -> Steps:
         """First from the user's start, so that the result is no worse than expansion's own."""
         search = self.search
-        if (
-            self.attracts
-            and "cuts" not in search.without
-            and not np.array_equal(self.expanded, search.labels)
-        ):
+        is_new = not np.array_equal(self.expanded, search.labels)
+        if is_new and self.attracts and "cuts" not in search.without:
             note("expansion")
             self.expanded = (search.labels if len(self.expanded) else self.start).copy()
             try:
@@ -101,12 +98,14 @@ class Portfolio:
         """Restart until the gains are not worth their work."""
         search, began, idle = self.search, self.search.work, 0
         yield from self._graduate()
-        energy = search.energy
+        energy, last_work = search.energy, began + IDLE_WORK
         while True:
             yield from self._anneal()
-            worth = WORTH * max(search.size, search.gap) * (search.work - began) / LEAST_RESTARTS
-            energy, idle = search.energy, 0 if energy - search.energy > worth else idle + 1
-            if idle and idle + 1 > min(MOST_IDLE, LEAST_RESTARTS / (SWEEPS * self.sweep_work)):
+            worth = WORTH * max(search.size, search.gap) * (search.work - began) / IDLE_WORK
+            energy, has_gained, idle = search.energy, energy - search.energy > worth, idle + 1
+            if has_gained:
+                idle, last_work = 0, search.work + ENCOURAGED * IDLE_WORK
+            elif idle >= MOST_IDLE or search.work >= last_work:
                 return
             yield from self._graduate()
 
@@ -126,11 +125,9 @@ class Portfolio:
             sweeps = min(SWEEPS * (self.n_restarts & -self.n_restarts), MOST_SWEEPS)
             yield from self._take(icm(mrf, reheated(mrf, search.labels, sweeps, rng), rng))
             search.spend(self.sweep_work, sweeps)
-            if (
-                self.hard == np.inf
-                and FEW_COSTS * (top := paid(mrf, search.labels)[1].max(initial=0)) > search.gap > 0
-            ):
-                self.hard = top / 2
+            if self.hard == np.inf:
+                top = paid(mrf, search.labels)[1].max(initial=0)
+                self.hard = top / 2 if FEW_COSTS * top > search.gap > 0 else np.inf
             if self.hard < np.inf:
                 note("breakout")
                 for found in breakout(mrf, search.labels, self.hard, sweeps * self.sweep_work, rng):

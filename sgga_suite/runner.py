@@ -13,6 +13,8 @@ from sgga_suite.execution import Execution, Outcome
 from sgga_suite.suite import Notebook
 from sgga_suite.thesis import catalogue, report
 
+UNTIMED = ("thesis/method", "beyond/own_problem", "beyond/own_regions")  # like the lessons, they race nothing
+
 
 def reproduce(
     notebooks: list[Notebook], out: Output, workers: int | None = None, settings: dict[str, str] | None = None
@@ -42,8 +44,9 @@ def reproduce(
 
 def batches(notebooks: list[Notebook], quick: bool) -> list[list[Notebook]]:
     """Groups that run side by side. A full experiment runs alone: it spreads its own runs, or times them."""
-    together = [notebook for notebook in notebooks if quick or notebook.part in ("", "course")]
-    return [[notebook] for notebook in notebooks if notebook not in together] + [together] * bool(together)
+    together = [n for n in notebooks if quick or n.part in ("", "course") or n.name in UNTIMED]
+    # They go first, so that kernels compile on all cores.
+    return [together] * bool(together) + [[notebook] for notebook in notebooks if notebook not in together]
 
 
 def _run_all(notebooks: list[Notebook], out: Output, workers: int, settings: dict[str, str]) -> list[Outcome]:

@@ -178,7 +178,7 @@ def test_names_choose_notebooks(clone):
     )
     with pytest.raises(ValueError, match="no notebook matches 'mars'.*stereo_venus"):
         chosen("mars")
-    assert [len(batch) for batch in runner.batches(suite.everything(), quick=False)] == [1, 1, 3]
+    assert [len(batch) for batch in runner.batches(suite.everything(), quick=False)] == [3, 1, 1]
     assert [len(batch) for batch in runner.batches(suite.everything(), quick=True)] == [5]
 
 

@@ -9,7 +9,7 @@ import pytest
 import sgga_core as sg
 from sgga_core.kernels.clusters import pull_clusters
 from sgga_core.kernels.subgraph import draw, is_kept
-from sgga_core.moves.sampler import Sampler, temperature_ranges
+from sgga_core.moves.sampler import Sampler, sampling_rows, temperature_ranges
 from sgga_core.solvers.stga import random_forest, random_tree
 
 pytestmark = pytest.mark.kernels
@@ -22,7 +22,7 @@ def test_a_chain_samples_the_gibbs_distribution():
     many = sg.MRF(
         np.tile(unary, (copies, 1)), (edges + 3 * np.arange(copies)[:, None, None]).reshape(-1, 2), table
     )
-    chain = Sampler(many, np.zeros(many.n_nodes, np.int32))
+    chain = Sampler(sampling_rows(many), np.zeros(many.n_nodes, np.int32))
     for temperature in (2, 0.7, 1.5):  # draws are skipped on the strength of the last temperature's odds
         for _ in range(40):
             chain.sweep(temperature, rng)
@@ -31,9 +31,24 @@ def test_a_chain_samples_the_gibbs_distribution():
         assert seen / copies == pytest.approx(odds / odds.sum(), abs=0.01)
 
 
+@pytest.mark.parametrize("scale", [1, 1e15])  # float32 and float64
+@pytest.mark.parametrize("sizes", [(40, 40), (37, 3), (1, 17)])
+def test_so_it_does_with_labels_in_several_vectors(sizes, scale):
+    rng, copies = np.random.default_rng(0), 20_000
+    unary, table = [scale * rng.normal(size=size) for size in sizes], scale * rng.normal(size=sizes)
+    many = sg.MRF(unary * copies, np.arange(2 * copies).reshape(-1, 2), [table], table_index=[0] * copies)
+    chain = Sampler(sampling_rows(many), np.zeros(many.n_nodes, np.int32))
+    for _ in range(20):
+        chain.sweep(scale, rng)
+    odds = np.exp(-(unary[0][:, None] + unary[1] + table) / scale)
+    for end, size in enumerate(sizes):
+        seen = np.bincount(chain.labels[end::2], minlength=size) / copies
+        assert seen == pytest.approx(odds.sum(axis=1 - end) / odds.sum(), abs=0.01)
+
+
 def test_skipped_draws_change_no_label():
     mrf = naive.random_grid(0, (15, 15), sg.truncated_linear(7, weight=5))
-    lazy, eager = (Sampler(mrf, mrf.cheapest_labels().ravel()) for _ in range(2))
+    lazy, eager = (Sampler(sampling_rows(mrf), mrf.cheapest_labels().ravel()) for _ in range(2))
     for seed, temperature in enumerate(np.linspace(20, 0, 60)):
         eager.disturb()
         for chain in (lazy, eager):

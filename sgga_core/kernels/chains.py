@@ -1,4 +1,4 @@
-"""Gibbs sampling for marginals. Annealing's sampler rounds its odds for speed, which would bias these.
+"""Gibbs sampling for marginals. Unlike annealing's, it takes infinite costs, and sums each node's chances.
 
 A stage is a factor on the nodes' costs, one on the edges' costs, and a ceiling on each edge's cost.
 """

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.kernels.arcs import links_of
+from sgga_core.kernels.descent import FEW, Rows, add_row
 from sgga_core.kernels.forms import Forms, add_edge_costs, least, min_convolve
-from sgga_core.kernels.gibbs import FEW, Rows, add_row
 from sgga_core.kernels.graph import Adjacency, Terms, node_cost
 from sgga_core.kernels.jit import inline, kernel, subroutine
 from sgga_core.kernels.subgraph import is_kept

@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from sgga_core.model.mrf import MRF
-from sgga_core.model.scale import typical_spreads, widest_edge
+from sgga_core.model.scale import typical_cost, typical_spreads, widest_edge
 
 FLOAT32_RANGE = 2.0**14  # leaves a typical cost 10 of float32's 24 bits beside the largest
+FLOAT32_SIZES = 1e-12, 1e12  # unscaled, a typical cost, a weight or a table entry outside them might overflow
 TABLE_SAMPLE = 100_003  # entries
 
 
@@ -27,3 +28,11 @@ def scale_and_dtype(mrf: MRF) -> tuple[float, type]:
         not len(steps) or (pool.reduce(np.maximum) - floors).max() <= FLOAT32_RANGE * steps[len(steps) // 4]
     )
     return math.ldexp(1, -max(math.frexp(largest or 1.0)[1], -1000)), np.float32 if fits else np.float64
+
+
+def unscaled_dtype(mrf: MRF) -> type:
+    """float32 takes half the time and memory, if the costs fit it as they are."""
+    weight, entry = (float(np.abs(part).max(initial=0)) for part in (mrf.weights, mrf.tables.values))
+    typical, (least, most) = typical_cost(mrf), FLOAT32_SIZES
+    fits = all(least < size < most for size in (typical, weight, entry))
+    return np.float32 if fits and weight * entry <= FLOAT32_RANGE * typical else np.float64

@@ -7,9 +7,9 @@ import numpy as np
 from sgga_core.driver.context import CALL, SLICE, checkpoint, slices
 from sgga_core.kernels.backtracking import Trail, backtrack
 from sgga_core.kernels.breakout import Agenda, Constraints, break_out
+from sgga_core.layouts.link_rows import sweep_work
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import edge_floors, paid
-from sgga_core.moves.sampler import sweep_work
 
 RAISES = 1021  # random amounts, used in turn
 # After each success every pressure keeps a random share up to this. More would stay closer to that labeling.

@@ -3,8 +3,12 @@
 import numpy as np
 
 from sgga_core.driver.context import slices
-from sgga_core.kernels.gibbs import FEW, Rows, gibbs_sweep
+from sgga_core.kernels.gibbs import gibbs_sweep
+from sgga_core.kernels.lanes import LANES
 from sgga_core.kernels.ordering import cut_out
+from sgga_core.layouts.label_rows import LabelRows
+from sgga_core.layouts.link_rows import sweep_work
+from sgga_core.layouts.precision import unscaled_dtype
 from sgga_core.model.mrf import MRF, Labels
 
 HOT = 0.75  # of the range of costs on a typical node's strongest edge: about where a Potts grid melts
@@ -15,53 +19,43 @@ PROBES = 256  # nodes that tell what is typical
 PENALTY = 100  # a cost so many times the next lower one of its term is meant never to be paid
 
 
-def table_rows(mrf: MRF) -> Rows:
-    count, links = len(mrf.tables), mrf.adjacency
-    both = mrf.tables.select(np.arange(count).repeat(2), np.tile([False, True], count))
-    table = 2 * mrf.table_index[links.edge] + (links.neighbour == mrf.edges[links.edge, 1])
-    values = np.r_[both.values, np.zeros(FEW)]
-    return Rows(
-        mrf.weights[links.edge], table.astype(np.uint32), values, both.start, both.shapes[:, 1].copy()
-    )
-
-
-def sweep_work(mrf: MRF) -> float:
-    """About the operations that it takes to cost every label of every node, given its neighbours."""
-    return 4 * max(len(mrf.costs), FEW * mrf.n_nodes) * (1 + 2 * mrf.n_edges / mrf.n_nodes)
+def sampling_rows(mrf: MRF) -> LabelRows:
+    return LabelRows(mrf, unscaled_dtype(mrf))
 
 
 class Sampler:
     """A labeling that Gibbs sweeps change in place. After changing it otherwise, call `disturb`."""
 
-    def __init__(self, mrf: MRF, labels: Labels, rows: Rows | None = None) -> None:
-        self.graph = (mrf.terms, mrf.adjacency, rows or table_rows(mrf))
-        self.cost = sweep_work(mrf) / mrf.n_nodes
+    def __init__(self, costs: LabelRows, labels: Labels) -> None:
+        mrf = costs.mrf
+        self.costs, self.work = costs, sweep_work(mrf) / mrf.n_nodes
         self.labels, self.temperature, self.unrest = labels, np.inf, np.ones(mrf.n_nodes)
+        self.room = costs.spare(-(-mrf.max_labels // LANES) * LANES)
 
     def disturb(self) -> None:
         self.unrest[:] = 1
 
-    def sweep(self, temperature: float, rng: np.random.Generator) -> int:
-        """Resample every node, and return how many changed."""
+    def sweep(self, temperature: float, rng: np.random.Generator) -> None:
+        """Resample every node."""
         if temperature > self.temperature:
             self.disturb()
-        self.temperature, n = float(temperature), len(self.labels)
-        draws = rng.random(n) if temperature else np.zeros(n)
-        return sum(
-            gibbs_sweep(*self.graph, self.labels, self.temperature, draws, self.unrest, *part)
-            for part in slices(0, n, self.cost)
-        )
+        self.temperature, draws = float(temperature), rng.random(len(self.labels))
+        coldness = 1 / max(self.temperature, float(np.finfo(self.costs.dtype).tiny))
+        model = self.costs.rows, self.costs.tables
+        for part in slices(0, len(draws), self.work):
+            gibbs_sweep(*model, self.labels, coldness, draws, self.unrest, self.room, *part)
 
 
-def reheated(mrf: MRF, labels: Labels, sweeps: int, rng: np.random.Generator) -> Labels:
+def reheated(rows: LabelRows, labels: Labels, sweeps: int, rng: np.random.Generator) -> Labels:
     """Anneal again, from about where a typical node would begin to leave its label."""
+    mrf = rows.mrf
     nodes = rng.integers(mrf.n_nodes, size=PROBES, dtype=np.int32)
     sizes, costs = mrf.n_labels[nodes], np.empty(mrf.n_labels[nodes].sum())
     no_edges = np.empty((0, 2), np.int32), np.empty(0), np.empty(0, np.int32)
     cut_out(mrf.terms, mrf.adjacency, nodes, np.full(mrf.n_nodes, -1, np.int32), labels, costs, no_edges)
     steps = _levels(costs, sizes)[0]
     hot = float(np.median(steps[steps > 0])) * rng.uniform(*REHEAT) if steps.any() else 0.0
-    sampler = Sampler(mrf, labels.copy())
+    sampler = Sampler(rows, labels.copy())
     for progress in np.linspace(0, 1, sweeps):
         sampler.sweep(cooled(hot, COLD * hot, progress), rng)
     return sampler.labels

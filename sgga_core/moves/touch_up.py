@@ -8,10 +8,10 @@ from numpy.random import Generator
 from sgga_core.driver.context import in_pieces, note
 from sgga_core.driver.step import Steps, exhaust
 from sgga_core.kernels.merging import find_discontent
+from sgga_core.layouts.link_rows import sweep_work
 from sgga_core.layouts.messages import Messages
 from sgga_core.layouts.parts import nearest, part_of
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.moves.sampler import sweep_work
 from sgga_core.moves.search import TOLERANCE, Search
 from sgga_core.moves.sharpening import ramp
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from sgga_core import checks
 from sgga_core.driver.step import Best, Steps
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.moves.sampler import Sampler, cooled, temperature_ranges
+from sgga_core.moves.sampler import Sampler, cooled, sampling_rows, temperature_ranges
 from sgga_core.solvers.icm import icm
 
 
@@ -31,7 +31,7 @@ def annealing(
         ranges = [
             (first, min(first, ranges[-1][1]) if cold is None else checks.number(cold, "cold", 0, first))
         ]
-    sampler, best = Sampler(mrf, labels), Best(mrf, labels)
+    sampler, best = Sampler(sampling_rows(mrf), labels), Best(mrf, labels)
     for (first, last), part in zip(ranges, np.array_split(range(sweeps), len(ranges)), strict=True):
         for progress in np.linspace(0, 1, len(part)):
             sampler.sweep(cooled(first, last, progress), rng)

@@ -9,6 +9,7 @@ from sgga_core import checks
 from sgga_core.driver import context
 from sgga_core.driver.step import Steps, score, until_stalled
 from sgga_core.layouts.label_rows import LabelRows
+from sgga_core.layouts.precision import unscaled_dtype
 from sgga_core.layouts.propagation import Propagation, forest_order
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import typical_cost
@@ -22,8 +23,6 @@ RESOLUTION = 1e-4  # of a typical cost: a message that would move less stays, so
 LIGHT, HEAVY = 0.25, 0.9
 CROWDED = 8  # neighbours: with more, undamped messages echo round the many short cycles, and are not tried
 RESTLESS = 0.5  # of the nodes: heavy damping is slow, so it waits for a crowd, or for so many unsettled
-FLOAT32_RANGE = 2.0**14  # typical costs: leaves one 10 of float32's 24 bits beside the largest edge cost
-FLOAT32_SIZES = 1e-12, 1e12  # a typical cost, a weight or a table entry outside them might overflow
 
 
 def bp(
@@ -46,7 +45,7 @@ def bp(
         raise ValueError("schedule='rows_and_columns' needs a grid, and this model is a general graph")
     tree = None if schedule == "rows_and_columns" else forest_order(mrf)
     exact = tree is not None
-    costs = LabelRows(mrf, np.float64 if exact else _precision(mrf))
+    costs = LabelRows(mrf, np.float64 if exact else unscaled_dtype(mrf))
     tolerance = 0.0 if exact else RESOLUTION * typical_cost(mrf)
     patience = TRIAL_PATIENCE if damping is None and not exact else PATIENCE
     lowest = dict.fromkeys([schedule] if schedule else _schedules(mrf, exact), np.inf)
@@ -84,11 +83,3 @@ def _schedules(mrf: MRF, is_forest: bool) -> Sequence[str]:
 
 def _is_crowded(mrf: MRF) -> bool:
     return 2 * int(np.count_nonzero(mrf.weights)) > CROWDED * mrf.n_nodes
-
-
-def _precision(mrf: MRF) -> type:
-    """float32 takes half the time and memory, if the costs fit it."""
-    weight, entry = (float(np.abs(part).max(initial=0)) for part in (mrf.weights, mrf.tables.values))
-    typical, (least, most) = typical_cost(mrf), FLOAT32_SIZES
-    fits = all(least < size < most for size in (typical, weight, entry))
-    return np.float32 if fits and weight * entry <= FLOAT32_RANGE * typical else np.float64

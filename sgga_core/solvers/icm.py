@@ -1,10 +1,13 @@
 """Iterated conditional modes (Besag 1986)."""
 
+import numpy as np
 from numpy.random import Generator
 
+from sgga_core.driver.context import slices
 from sgga_core.driver.step import Steps, until_stalled
+from sgga_core.kernels.descent import descend
+from sgga_core.layouts.link_rows import sweep_work, table_rows
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.moves.sampler import Sampler
 
 # A node moves only to gain, but a gain can be a rounding error, and those could go round in a circle.
 MAX_IDLE_SWEEPS = 10
@@ -14,9 +17,10 @@ def icm(mrf: MRF, labels: Labels, rng: Generator) -> Steps:
     """Give each node in turn its cheapest label, given its neighbours, until none changes."""
 
     def sweeps() -> Steps:
-        sampler, n_changes = Sampler(mrf, labels), 1
-        while n_changes:
-            n_changes = sampler.sweep(0, rng)
+        graph, stale = (mrf.terms, mrf.adjacency, table_rows(mrf)), np.ones(mrf.n_nodes, bool)
+        while stale.any():
+            for part in slices(0, mrf.n_nodes, sweep_work(mrf) / mrf.n_nodes):
+                descend(*graph, labels, stale, *part)
             yield labels
 
     yield from until_stalled(mrf, sweeps(), MAX_IDLE_SWEEPS)

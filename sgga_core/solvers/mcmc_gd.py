@@ -16,7 +16,7 @@ from sgga_core.kernels.clusters import pull_clusters
 from sgga_core.kernels.subgraph import draw
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.fusion import Fusion
-from sgga_core.moves.sampler import Sampler, cooled, table_rows, temperature_ranges
+from sgga_core.moves.sampler import Sampler, cooled, sampling_rows, temperature_ranges
 from sgga_core.solvers.bp import bp
 from sgga_core.solvers.expansion import expansion
 from sgga_core.solvers.icm import icm
@@ -46,9 +46,9 @@ def mcmc_gd(
         anchors.append(best_of(mrf, islice(solver(mrf, labels.copy(), rng), anchor_iterations)))
         yield from best.watch(anchors[-1:])
 
-    (hot, cold), rows, fusion = temperature_ranges(mrf)[0], table_rows(mrf), Fusion(mrf)
+    (hot, cold), rows, fusion = temperature_ranges(mrf)[0], sampling_rows(mrf), Fusion(mrf)
     starts = [*sorted(anchors, key=mrf.energy), labels]
-    population = [Sampler(mrf, starts[rung % len(starts)].copy(), rows) for rung in range(chains)]
+    population = [Sampler(rows, starts[rung % len(starts)].copy()) for rung in range(chains)]
     ladder = [cooled(cold, hot, (rung + 1) / (chains + 1)) for rung in range(chains)]
     degree = max(2, 2 * mrf.n_edges / mrf.n_nodes)
     for done in range(rounds):

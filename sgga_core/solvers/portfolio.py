@@ -1,6 +1,7 @@
 """What `auto` turns to where messages do not do: cuts, breakout, and restarts of SGGA and annealing."""
 
 import itertools
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -9,12 +10,14 @@ from sgga_core.driver.context import note
 from sgga_core.driver.step import Steps, best_of, exhaust
 from sgga_core.kernels.forms import recognise_forms
 from sgga_core.kernels.moves import Choice
+from sgga_core.layouts.label_rows import LabelRows
+from sgga_core.layouts.link_rows import sweep_work
 from sgga_core.layouts.scanlines import why_no_bands
 from sgga_core.model.scale import paid, penalty_paid
 from sgga_core.moves.constraints import backtracking, breakout
 from sgga_core.moves.cuts import roof_dual
 from sgga_core.moves.fusion import Fusion
-from sgga_core.moves.sampler import reheated, sweep_work
+from sgga_core.moves.sampler import reheated, sampling_rows
 from sgga_core.moves.search import Search
 from sgga_core.solvers.expansion import expansion
 from sgga_core.solvers.icm import icm
@@ -47,6 +50,10 @@ class Portfolio:
         self.sweep_work, self.n_restarts = sweep_work(self.mrf), 0
         self.hard = np.inf  # from here on a cost is taken for a constraint
         self.expanded = np.empty(0, np.int32)  # where expansion last ended
+
+    @cached_property
+    def rows(self) -> LabelRows:
+        return sampling_rows(self.mrf)
 
     def cut(self, choice: Choice) -> Steps:
         """One cut solves a submodular choice between two labels a node, and a part of any other."""
@@ -123,7 +130,7 @@ class Portfolio:
             note("annealing")
             self.n_restarts += 1
             sweeps = min(SWEEPS * (self.n_restarts & -self.n_restarts), MOST_SWEEPS)
-            yield from self._take(icm(mrf, reheated(mrf, search.labels, sweeps, rng), rng))
+            yield from self._take(icm(mrf, reheated(self.rows, search.labels, sweeps, rng), rng))
             search.spend(self.sweep_work, sweeps)
             if self.hard == np.inf:
                 top = paid(mrf, search.labels)[1].max(initial=0)

@@ -11,13 +11,13 @@ from numpy.random import Generator
 from sgga_core import checks
 from sgga_core.driver.context import checkpoint, slices
 from sgga_core.driver.step import Best, Steps, score
+from sgga_core.kernels.descent import FEW
 from sgga_core.kernels.forms import recognise_forms
-from sgga_core.kernels.gibbs import FEW
 from sgga_core.kernels.subgraph import draw
 from sgga_core.kernels.trees import Forest, grow_forest, sweep_trees
+from sgga_core.layouts.link_rows import sweep_work, table_rows
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.graduation import kept_shares
-from sgga_core.moves.sampler import sweep_work, table_rows
 
 STALLED = 0.02  # the descent ends with an iteration that brings no more than this share of its gain
 

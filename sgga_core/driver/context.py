@@ -91,12 +91,13 @@ def in_parallel(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[A
     The caller works too, and waits only for items that a thread has begun. So busy cores cost little.
     """
     context, pending, answers = current(), iter(range(len(items))), {}
+    if (count := min(context.threads, len(items)) - 1) <= 0:
+        return [work(item) for item in items]
 
     def drain() -> None:
         for at in pending:
             answers[at] = work(items[at])
 
-    count = min(context.threads, len(items)) - 1
     helpers = [context.pool.submit(copy_context().run, drain) for _ in range(count)]
     try:
         drain()

@@ -132,6 +132,14 @@ def adjacency(n_nodes: int, edges: np.ndarray) -> Adjacency:
 
 
 @kernel
+def bandwidth(edges: np.ndarray, weights: np.ndarray) -> int:
+    widest = 0
+    for edge in range(len(edges)):
+        widest = max(widest, (edges[edge, 1] - edges[edge, 0]) * (weights[edge] != 0))
+    return widest
+
+
+@kernel
 def find_repeats(edges: np.ndarray, head: np.ndarray, seen: np.ndarray, original: np.ndarray) -> int:
     """Count the edges whose pair came before; original[e] becomes the pair's first edge, or else -1.
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from sgga_core.kernels.arcs import arc_cost, follow, links_of
+from sgga_core.kernels.arcs import links_of
 from sgga_core.kernels.forms import least
-from sgga_core.kernels.graph import Adjacency, Terms, node_cost, pair_cost
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost, pair_cost, table_walk
 from sgga_core.kernels.jit import kernel
+from sgga_core.kernels.short_loops import few
 
 
 @kernel
@@ -41,10 +42,12 @@ def find_discontent(
     costs = np.empty(terms.max_labels)
     for node in range(start, stop):
         size = terms.n_labels[node]
-        for label in range(size):
-            costs[label] = node_cost(terms, node, label)
+        for label in few(0, size):
+            costs[label] = node_cost(terms, node, np.int64(label))
         for link in links_of(links, node):
-            other, arc = follow(links, link, node, 0)
-            for label in range(size):
-                costs[label] += arc_cost(terms, np.uint32(arc >> 1), arc, label, labels[other])
+            edge = np.uint32(links.edge[link])
+            origin, own, other = table_walk(terms, edge, node)
+            at, weight = origin + other * labels[np.uint32(links.neighbour[link])], terms.weights[edge]
+            for label in few(0, size):
+                costs[label] += weight * terms.values[np.uint64(at + own * np.int64(label))]
         marked[node] = least(costs, size) < costs[labels[node]]

@@ -8,15 +8,6 @@ from sgga_core.kernels.jit import kernel
 
 
 @kernel
-def bandwidth(edges: np.ndarray, weights: np.ndarray) -> int:
-    """The greatest difference between the numbers of two neighbours."""
-    widest = 0
-    for edge in range(len(edges)):
-        widest = max(widest, (edges[edge, 1] - edges[edge, 0]) * (weights[edge] != 0))
-    return widest
-
-
-@kernel
 def breadth_first(
     links: Adjacency,
     weights: np.ndarray,

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.kernels.ordering import bandwidth
 from sgga_core.model.mrf import MRF
 
 # More blocks would feed more cores. But news takes a pass to cross each seam, and each block costs a call.
@@ -24,7 +23,7 @@ def blocks_of(mrf: MRF, work: float) -> tuple[list[Block], list[Block]]:
 
     No edge joins two blocks of one list. `work` is the number of operations to share out.
     """
-    n, seam = mrf.n_nodes, max(1, bandwidth(mrf.edges, mrf.weights))
+    n, seam = mrf.n_nodes, max(1, mrf.bandwidth)
     most = int(min(math.sqrt(n / seam / SEAM_COST), work / LEAST_WORK))
     if most < 2:
         return [Block(0, n, False)], []

@@ -1,5 +1,6 @@
 """The messages of TRW-S, laid out for a vector kernel and cut into blocks for threads."""
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -51,6 +52,7 @@ class Messages:
             self.offset += (mrf.weights * self.tables.floors[mrf.table_index]).sum()
         self.last_total = -np.inf
         self.scale, dtype = scale_and_dtype(mrf)
+        self.strong = STRONG * typical_spreads(mrf)[1] * self.scale
         self._lay_out(np.float64 if self.is_forest else dtype)
 
     def _lay_out(self, dtype: type) -> None:
@@ -142,10 +144,9 @@ class Messages:
     ) -> wiring.Sweep:
         if self.is_forest and not outward:  # a node's whole belief goes to its parent, which is exact
             boost = np.inf
-        strong = STRONG * typical_spreads(self.mrf)[1] * self.scale
-        return wiring.Sweep(outward, proves, float(boost), labels, margins, strong)
+        return wiring.Sweep(outward, proves, float(boost), labels, margins, self.strong)
 
-    def _pass(self, *sweeps: wiring.Sweep) -> np.ndarray:
+    def _pass(self, *sweeps: wiring.Sweep) -> list[float]:
         """An inward sweep, an outward one, or both. Returns the sums of the inward one.
 
         Seams come first on the way in and last on the way out, so a thread takes its block both ways.
@@ -162,7 +163,7 @@ class Messages:
         sums = [through(seam, sweeps[0]) for seam in self.seams if not sweeps[0].outward]
         sums += in_parallel(lambda block: through(block, *sweeps), self.wide)
         sums += [through(seam, sweeps[-1]) for seam in self.seams if sweeps[-1].outward]
-        return np.sum([part for block in sums for part in block], axis=0) / self.scale
+        return [sum(column) / self.scale for column in zip(*itertools.chain(*sums), strict=True)]
 
     def _bound(self, total: float, magnitude: float) -> float:
         rounding = float(np.finfo(self.values.dtype).eps) * (magnitude + 2 / self.scale)

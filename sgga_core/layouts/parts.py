@@ -70,7 +70,7 @@ def in_local_order(mrf: MRF, labels: Labels, solver: Callable[[MRF, Labels], Ste
     That keeps neighbours close in memory, lets a pass carry news right across the graph, and gives each
     node of a forest a single earlier neighbour.
     """
-    is_local = ordering.bandwidth(mrf.edges, mrf.weights) * LOCAL <= mrf.n_nodes or mrf.lattice is not None
+    is_local = mrf.bandwidth * LOCAL <= mrf.n_nodes or mrf.lattice is not None
     if is_local and not could_be_forest(mrf):
         yield from solver(mrf, labels)
         return

@@ -218,6 +218,11 @@ class MRF:
         return float(self.weights.min(initial=0)), float(self.weights.max(initial=0))
 
     @cached_property
+    def bandwidth(self) -> int:
+        """The greatest difference between the numbers of two neighbours."""
+        return graph.bandwidth(self.edges, self.weights)
+
+    @cached_property
     def terms(self) -> graph.Terms:
         pool = self.tables
         edge_arrays = (self.edges, self.weights, self.table_index)

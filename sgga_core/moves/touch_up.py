@@ -53,13 +53,16 @@ def discontent(mrf: MRF, labels: Labels) -> np.ndarray | None:
 
 
 def touch_up(search: Search, nodes: np.ndarray) -> Steps:
-    """Solve around these nodes, and then further around those that changed, until none does."""
+    """Solve around these nodes, and then further around those that changed, while that gains anything."""
     note("touch-up")
     reach = REACH
     while len(nodes):
         near = np.sort(nearest(search.mrf, nodes, WINDOW + reach * len(nodes)))
         before = search.labels[near]
         with search.within(near) as part:
+            energy = part.energy
             exhaust(ramp(part, Messages(part.mrf), ITERATIONS))
+        if energy - part.energy <= TOLERANCE * part.size:
+            break
         nodes, reach = near[search.labels[near] != before], 2 * reach
     yield search.step()

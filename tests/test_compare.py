@@ -264,12 +264,8 @@ def test_an_interrupted_comparison_keeps_its_finished_runs_and_resumes(data, tmp
         yield labels
 
     monkeypatch.setenv("PRESS_CTRL_C", "1")
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt, match="half a run"):
-            lab.compare(data, ["icm", fragile], 2, store=tmp_path)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt, match="half a run"):
+        lab.compare(data, ["icm", fragile], 2, store=tmp_path)
     finished = kept(tmp_path)
     monkeypatch.delenv("PRESS_CTRL_C")
     lab.compare(data, ["icm", fragile], 2, store=tmp_path)

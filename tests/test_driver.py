@@ -67,9 +67,8 @@ def test_ctrl_c_returns_the_best_so_far(mrf, presses):
         while True:
             checkpoint()
 
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     result = sg.solve(mrf, endless)
-    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     assert result.stopped == "interrupted"
     assert np.array_equal(result.labels, good)
 

@@ -96,20 +96,13 @@ def test_compiling_does_not_count_and_the_user_is_told(now, capsys):
     assert capsys.readouterr().err.count("compiling") == 1
 
 
-@pytest.fixture
-def hearing_ctrl_c():
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
-def test_ctrl_c_while_compiling_returns_the_start(hearing_ctrl_c):
+def test_ctrl_c_while_compiling_returns_the_start():
     solver = compiling(lambda: signal.raise_signal(signal.SIGINT))
     result = sg.solve(sg.MRF([[1, 0], [1, 0]], [], []), solver, init=[0, 0])
     assert (result.stopped, result.labels.tolist()) == ("interrupted", [0, 0])
 
 
-def test_ctrl_c_is_reported_even_by_a_run_that_was_ending(hearing_ctrl_c):
+def test_ctrl_c_is_reported_even_by_a_run_that_was_ending():
     def solver(mrf, labels, rng):
         yield labels
         signal.raise_signal(signal.SIGINT)

@@ -64,7 +64,7 @@ def backtrack(
             trail.labels[node] = -1
         while trail.tried[depth] < terms.n_labels[node] and trail.labels[node] < 0:
             label = (wanted[node] + trail.tried[depth]) % terms.n_labels[node]
-            trail.tried[depth] = trail.tried[depth] + 1
+            trail.tried[depth] += 1
             if trail.objections[terms.first_cost[node] + label] == 0:
                 trail.labels[node] = label
         if trail.labels[node] >= 0:

@@ -165,9 +165,9 @@ def drift(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
             if (other > node) == forward and _covers(network, other):
                 back = np.uint32(arc ^ 1)
                 flow = max(min(excess, residual[arc]), -residual[back]) if residual[arc] >= 0 else 0.0
-                residual[arc] = residual[arc] - flow
-                residual[back] = residual[back] + flow
-                excess = excess - flow
+                residual[arc] -= flow
+                residual[back] += flow
+                excess -= flow
                 state[other].excess += flow
         state[node].excess = excess
 

@@ -24,9 +24,8 @@ def scale_and_dtype(mrf: MRF) -> tuple[float, type]:
     steps = np.unique(pool.values[sample] - floors[np.searchsorted(pool.start, sample, "right") - 1])
     steps = steps[steps > 0]
     fits = largest <= FLOAT32_RANGE * min(typical_spreads(mrf))
-    fits &= (
-        not len(steps) or (pool.reduce(np.maximum) - floors).max() <= FLOAT32_RANGE * steps[len(steps) // 4]
-    )
+    if len(steps):
+        fits &= (pool.reduce(np.maximum) - floors).max() <= FLOAT32_RANGE * steps[len(steps) // 4]
     return math.ldexp(1, -max(math.frexp(largest or 1.0)[1], -1000)), np.float32 if fits else np.float64
 
 

@@ -62,8 +62,8 @@ def sgga_variant(name: str, seeds: Seeds, columns: Mapping[str, Any], **options:
 
 
 def slowest_sgga(seeds: int, rho: float = 0.99) -> Contender:
-    """It takes ten times as long as ρ = 0.9 and no verdict rests on it, so it has at most five seeds."""
-    return sgga_variant(f"rho {rho:g}", min(seeds, 5), {"rho": rho}, rho=rho)
+    """It takes ten times as long as ρ = 0.9 and no verdict rests on it, so it has at most four seeds."""
+    return sgga_variant(f"rho {rho:g}", min(seeds, 4), {"rho": rho}, rho=rho)
 
 
 def stga(seeds: Seeds, rho: float, name: str = "stga") -> Contender:

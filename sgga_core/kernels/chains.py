@@ -6,7 +6,7 @@ A stage is a factor on the nodes' costs, one on the edges' costs, and a ceiling 
 import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel
-from sgga_core.kernels.label_rows import Rows, Tables, given_label, links, own, to_probabilities
+from sgga_core.kernels.label_rows import Rows, Tables, given_label, links, own, pick, to_probabilities
 from sgga_core.kernels.lanes import load, minimum, splat, store
 from sgga_core.kernels.short_loops import vectors
 
@@ -24,18 +24,6 @@ def _rise(rows: Rows, tables: Tables, labels: np.ndarray, old: np.ndarray, new: 
                 cost = weight * tables.values[np.uint64(entry)]
                 rise += min(new[1] * cost, new[2]) - min(old[1] * cost, old[2])
     return rise
-
-
-@inline
-def _draw(chances: np.ndarray, size: int, mark: float) -> int:
-    """The label whose share of 0 to 1 holds the mark; never an impossible one, whatever the rounding."""
-    drawn = 0
-    for label in range(size - 1):  # counted, since a branch could not be foreseen
-        mark -= chances[label]
-        drawn += mark >= 0
-    while chances[drawn] == 0:
-        drawn -= 1
-    return drawn
 
 
 @kernel
@@ -70,7 +58,7 @@ def run_chain(
                         given = given + minimum(edge, splat(edge, ceiling))
                 store(costs, at, own(given, size - at, np.inf))
             to_probabilities(costs, size)
-            labels[node] = _draw(costs, size, draws[sweep, node])
+            labels[node] = pick(costs, 0, size, 1, draws[sweep, node])[0]
             for at in vectors(0, size if ceiling == np.inf else 0):  # spare lanes add 0
                 store(sums, first + at, load(sums, first + at) + load(costs, at))
     return work

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sgga_core.kernels.jit import inline, kernel
-from sgga_core.kernels.label_rows import Rows, Tables, given_label, links, own
+from sgga_core.kernels.label_rows import Rows, Tables, given_label, links, own, pick
 from sgga_core.kernels.lane_math import odds
 from sgga_core.kernels.lanes import (
     LANES,
@@ -47,18 +47,6 @@ def _weigh(costs: np.ndarray, size: int, lowest: Any, coldness: float, label: in
     return sums
 
 
-@inline
-def _pick(chances: np.ndarray, start: int, count: int, step: int, mark: float) -> tuple[int, float]:
-    """The entry whose share holds the mark, and how far in. Never one of 0, whatever the rounding."""
-    passed, rest = 0, mark
-    for turn in few(0, count - 1):  # counted, since a branch could not be foreseen
-        mark -= chances[np.uint64(start + step * np.int64(turn))]
-        passed, rest = passed + (mark >= 0), min(rest, mark if mark >= 0 else np.inf)
-    while chances[np.uint64(start + step * passed)] == 0:
-        passed -= 1
-    return start + step * passed, rest
-
-
 @kernel
 def gibbs_sweep(
     rows: Rows,
@@ -94,7 +82,7 @@ def gibbs_sweep(
             continue
         store(room, spare, sums)
         room[label] = 0
-        place, mark = _pick(room, spare, min(size, LANES), 1, mark)
-        labels[node], unrest[node] = _pick(room, place - spare, -(-size // LANES), LANES, mark)[0], 1
+        place, mark = pick(room, spare, min(size, LANES), 1, mark)
+        labels[node], unrest[node] = pick(room, place - spare, -(-size // LANES), LANES, mark)[0], 1
         for link in links(rows, node):
             unrest[rows.neighbour[link]] = 1

@@ -122,3 +122,15 @@ def to_probabilities(costs: np.ndarray, size: int) -> float:
     for at in vectors(0, size):
         store(costs, at, load(costs, at) * (1 / whole))
     return lowest - np.log(whole)
+
+
+@inline
+def pick(chances: np.ndarray, start: int, count: int, step: int, mark: float) -> tuple[int, float]:
+    """The entry whose share holds the mark, and how far in. Never one of 0, whatever the rounding."""
+    passed, rest = 0, mark
+    for turn in few(0, count - 1):  # counted, since a branch could not be foreseen
+        mark -= chances[np.uint64(start + step * np.int64(turn))]
+        passed, rest = passed + (mark >= 0), min(rest, mark if mark >= 0 else np.inf)
+    while chances[np.uint64(start + step * passed)] == 0:
+        passed -= 1
+    return start + step * passed, rest

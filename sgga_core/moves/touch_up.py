@@ -53,7 +53,7 @@ def discontent(mrf: MRF, labels: Labels) -> np.ndarray | None:
 
 
 def touch_up(search: Search, nodes: np.ndarray) -> Steps:
-    """Solve around these nodes, and then further around those that changed, while that gains anything."""
+    """Solve around these nodes, then further around those that changed, while gains exceed TOLERANCE."""
     note("touch-up")
     reach = REACH
     while len(nodes):

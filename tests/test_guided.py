@@ -125,5 +125,8 @@ def test_merging_takes_the_best_choice_of_parts(seed):
         for chosen in itertools.combinations(groups, count)
     )
     expected = min(map(mrf.energy, mixtures))
-    adopt_better_parts(mrf.terms, mrf.adjacency, labels, rival)
+    differs, cut = labels != rival, rng.integers(mrf.n_nodes + 1)
+    for nodes in (0, cut), (cut, mrf.n_nodes), (0, mrf.n_nodes):
+        adopt_better_parts(mrf.terms, mrf.adjacency, labels, rival, differs, *nodes)
+    assert not differs.any()
     assert mrf.energy(labels) == pytest.approx(expected)

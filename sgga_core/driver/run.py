@@ -85,9 +85,8 @@ class Run:
     def _record(self, labels: Labels) -> None:
         # Beside a huge constant the true energies are all one number, so the exact model ranks them. Among
         # infinite energies, the soft one prefers fewer violations.
-        soft, exact, true = (
-            score(model, labels) for model in (self.models.soft, self.models.exact, self.mrf)
-        )
+        models = self.models.soft, self.models.exact, self.mrf
+        soft, exact, true = map({model: score(model, labels) for model in set(models)}.__getitem__, models)
         if (exact, soft) <= self.rank:
             self.best, self.best_energy, self.rank = labels, true, (exact, soft)
         self.labels, self.energy, bound = labels, true, self.lower_bound

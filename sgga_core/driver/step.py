@@ -35,7 +35,9 @@ def score(mrf: MRF, labels: Labels) -> float:
     """The energy of valid, flat labels. It is free for those that the driver has just scored."""
     scored = context.current().last_scored
     if mrf not in scored or not np.array_equal(scored[mrf][0], labels):
-        scored[mrf] = labels.copy(), mrf.unchecked_energy(labels)
+        kept = scored.pop(mrf)[0] if mrf in scored else np.empty_like(labels)  # fresh memory is slow
+        kept[:] = labels
+        scored[mrf] = kept, mrf.unchecked_energy(labels)
     return scored[mrf][1]
 
 

@@ -107,48 +107,56 @@ def copy_tables(
 
 
 @kernel
-def link(edges: np.ndarray, first: np.ndarray, neighbour: np.ndarray, edge_of_link: np.ndarray) -> None:
-    """Fill an adjacency list. `first` comes as n + 2 zeros, of which the last is working room."""
-    for edge in range(len(edges)):
-        for end in range(2):
-            first[np.uint32(edges[edge, end] + 2)] += 1
-    begun = 0
-    for node in range(len(first)):
-        begun += first[node]
-        first[node] = begun
-    for edge in range(len(edges)):
-        for end in range(2):
-            cursor = np.uint32(edges[edge, end] + 1)
-            at = np.uint64(first[cursor])
-            neighbour[at], edge_of_link[at] = edges[edge, 1 - end], edge
+def link(edges: np.ndarray, links: Adjacency, start: int, stop: int) -> None:
+    """List these nodes' links. `first` comes as zeros, and first[p + 1] is node p's working room."""
+    first, count, begun = links.first[start + 1 :], np.uint64(stop - start), 0
+    ends = edges.reshape(-1)
+    for end in range(np.uint64(len(ends))):
+        cursor = np.uint64(ends[end] - start)
+        if cursor < count:
             first[cursor] += 1
-
-
-def adjacency(n_nodes: int, edges: np.ndarray) -> Adjacency:
-    first = np.zeros(n_nodes + 2, np.int64)
-    links = Adjacency(first[:-1], np.empty(edges.size, np.int32), np.empty(edges.size, np.int32))
-    link(edges, first, links.neighbour, links.edge)
-    return links
+    for end in range(len(ends) if start else 0):
+        begun += ends[end] < start
+    for node in range(stop - start):
+        first[node], begun = begun, begun + first[node]
+    for end in range(np.uint64(len(ends))):
+        cursor = np.uint64(ends[end] - start)
+        if cursor < count:
+            at = first[cursor]
+            first[cursor] = at + 1
+            links.neighbour[np.uint64(at)] = ends[end ^ np.uint64(1)]
+            links.edge[np.uint64(at)] = end >> np.uint64(1)
 
 
 @kernel
-def bandwidth(edges: np.ndarray, weights: np.ndarray) -> int:
-    widest = 0
-    for edge in range(len(edges)):
-        widest = max(widest, (edges[edge, 1] - edges[edge, 0]) * (weights[edge] != 0))
-    return widest
+def survey(edges: np.ndarray, weights: np.ndarray, start: int, stop: int) -> tuple[int, int, float, float]:
+    """`edges.Survey`, of these edges."""
+    count, widest, least, most = 0, 0, 0.0, 0.0
+    for edge in range(np.uint64(start), np.uint64(stop)):
+        weight = weights[edge]
+        count, widest = count + (weight != 0), max(widest, (edges[edge, 1] - edges[edge, 0]) * (weight != 0))
+        if not least <= weight <= most:
+            least, most = min(least, weight), max(most, weight)
+    return count, widest, least, most
 
 
 @kernel
 def find_repeats(edges: np.ndarray, head: np.ndarray, seen: np.ndarray, original: np.ndarray) -> int:
-    """Count the edges whose pair came before; original[e] becomes the pair's first edge, or else -1.
+    """Count the edges whose pair came before. If any, original[e] becomes the pair's first edge, or -1.
 
     Lower nodes come first. `head` and `seen` come as a -1 for each node. In place of a sort, the edges of
     each lower node are chained together through `original`.
     """
+    rise = fall = True
     for edge in range(len(edges) - 1, -1, -1):
-        lower = np.uint32(edges[np.uint64(edge), 0])
-        original[np.uint64(edge)], head[lower] = head[lower], edge
+        lower, end = np.uint32(edges[np.uint64(edge), 0]), edges[np.uint64(edge), 1]
+        following, head[lower] = head[lower], edge
+        original[np.uint64(edge)] = following
+        if following >= 0:
+            step = edges[np.uint32(following), 1] - end
+            rise, fall = rise & (step > 0), fall & (step < 0)
+    if rise or fall:  # as in most lists: all chains are sorted
+        return 0
     count = 0
     for node in range(len(head)):
         following = head[node]

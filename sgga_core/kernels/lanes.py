@@ -55,7 +55,12 @@ class _LanesModel(models.PrimitiveModel):
 
 def _shuffled(builder: Any, vector: Any, order: Iterable[int]) -> Any:
     order = list(order)
-    return builder.shuffle_vector(vector, vector.type(None), ir.VectorType(_INT, len(order))(order))
+    return builder.shuffle_vector(vector, vector.type(ir.Undefined), ir.VectorType(_INT, len(order))(order))
+
+
+def _as_vector(builder: Any, source: Any, order: Iterable[int], lanes: Lanes) -> Any:
+    """These entries as lanes. The spare ones are left undefined, so that nothing is computed in them."""
+    return _shuffled(builder, source, [*order, *[source.type.count] * (lanes.room - lanes.width)])
 
 
 def _lesser(builder: Any, one: Any, other: Any) -> Any:
@@ -67,7 +72,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) 
         return value
     empty = context.get_value_type(lanes)(ir.Undefined)
     scalar = context.cast(builder, value, given, lanes.dtype)
-    return _shuffled(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * lanes.room)
+    return _as_vector(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * lanes.width, lanes)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
@@ -97,9 +102,7 @@ def load_like(_: Any, like: Any, array: Any, at: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         value = builder.load(_vector_address(context, builder, array, args[1], args[2], like.width), align=4)
-        return _shuffled(
-            builder, value, (lane if lane < like.width else like.width for lane in range(like.room))
-        )
+        return _as_vector(builder, value, range(like.width), like)
 
     return like(like, array, types.intp), emit
 
@@ -198,7 +201,7 @@ def least_lane(_: Any, a: Any) -> Any:
         )
         while step := step // 2:
             value = lesser(value, _shuffled(builder, value, (lane ^ step for lane in range(size))))
-        return _shuffled(builder, value, (lane % size for lane in range(a.room)))
+        return _as_vector(builder, value, (lane % size for lane in range(a.width)), a)
 
     return a(a), emit
 
@@ -209,8 +212,8 @@ def lesser_neighbour(_: Any, a: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         def moved(step: int) -> Any:
-            sources = [min(max(lane + step, 0), a.width - 1) for lane in range(a.width)]
-            return _shuffled(builder, args[0], sources + [a.room] * (a.room - a.width))
+            sources = (min(max(lane + step, 0), a.width - 1) for lane in range(a.width))
+            return _as_vector(builder, args[0], sources, a)
 
         return _lesser(builder, moved(-1), moved(1))
 
@@ -222,9 +225,8 @@ def lanes_below(_: Any, a: Any, b: Any) -> Any:
     """An integer whose bit i says whether a < b in lane i."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.zext(
-            builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(a.room)), ir.IntType(64)
-        )
+        below = _shuffled(builder, builder.fcmp_ordered("<", *args), range(a.width))
+        return builder.zext(builder.bitcast(below, ir.IntType(a.width)), ir.IntType(64))
 
     return types.int64(a, a), emit
 

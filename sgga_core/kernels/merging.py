@@ -10,28 +10,41 @@ from sgga_core.kernels.short_loops import few
 
 
 @kernel
-def adopt_better_parts(terms: Terms, links: Adjacency, labels: np.ndarray, rival: np.ndarray) -> None:
-    """Where two labelings differ, take the better one in each connected part. No edge joins two parts."""
-    seen, members = np.zeros(len(labels), np.bool_), np.empty(len(labels), np.int32)
-    for seed in range(len(labels)):
-        if seen[seed] or labels[seed] == rival[seed]:
+def adopt_better_parts(
+    terms: Terms,
+    links: Adjacency,
+    labels: np.ndarray,
+    rival: np.ndarray,
+    differs: np.ndarray,
+    start: int,
+    stop: int,
+) -> None:
+    """Where two labelings differ, take the better one in each connected part. No edge joins two parts.
+
+    Only parts that lie among these nodes are settled, and then leave the mask `differs`. So threads can
+    take a range each.
+    """
+    seen, members = np.zeros(len(labels), np.bool_), np.empty(stop - start, np.uint32)
+    for seed in range(np.uint64(start), np.uint64(stop)):
+        if not differs[seed] or seen[seed]:
             continue
-        members[0], seen[seed], done, count, change = seed, True, 0, 1, 0.0
+        members[0], seen[seed], done, count, change, is_whole = seed, True, 0, 1, 0.0, True
         while done < count:
-            node, done = members[done], done + 1
+            node, done = members[np.uint64(done)], done + 1
             change += node_cost(terms, node, rival[node]) - node_cost(terms, node, labels[node])
             for link in links_of(links, node):
-                other, edge = links.neighbour[link], np.int64(links.edge[link])
-                inside = labels[other] != rival[other]
-                if inside and not seen[other]:
-                    members[count], seen[other], count = other, True, count + 1
-                if node < other or not inside:
+                other, edge = np.uint32(links.neighbour[link]), np.uint32(links.edge[link])
+                if differs[other] and not start <= other < stop:
+                    is_whole = False
+                elif differs[other] and not seen[other]:
+                    members[np.uint64(count)], seen[other], count = other, True, count + 1
+                if node < other or not differs[other]:
                     low, high = min(node, other), max(node, other)
                     before = pair_cost(terms, edge, labels[low], labels[high])
                     change += pair_cost(terms, edge, rival[low], rival[high]) - before
-        if change < 0:
-            for member in range(count):
-                labels[members[member]] = rival[members[member]]
+        for member in few(0, count if is_whole else 0):
+            node = members[member]
+            labels[node], differs[node] = rival[node] if change < 0 else labels[node], False
 
 
 @kernel

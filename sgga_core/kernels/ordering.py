@@ -43,6 +43,18 @@ def spread(links: Adjacency, marked: np.ndarray, wider: np.ndarray, start: int, 
 
 
 @kernel
+def count_inner(links: Adjacency, weights: np.ndarray, nodes: np.ndarray, number: np.ndarray) -> int:
+    """How many edges `cut_out` lists for these nodes."""
+    count = 0
+    for node in nodes:
+        own = number[node]
+        for link in links_of(links, node):
+            is_later = number[np.uint32(links.neighbour[link])] > own
+            count += is_later & (weights[np.uint32(links.edge[link])] != 0)
+    return count
+
+
+@kernel
 def cut_out(
     terms: Terms,
     links: Adjacency,
@@ -51,14 +63,15 @@ def cut_out(
     labels: np.ndarray,
     costs: np.ndarray,
     inner: tuple[np.ndarray, np.ndarray, np.ndarray],
-) -> int:
+    count: int,
+) -> None:
     """Fill the `costs` of `nodes`, with those of their edges to all others at their `labels`, if any.
 
-    `number` is each node's place in the part, or -1. The edges to later nodes of the part are counted, and
-    their ends, weights and tables are listed in `inner`.
+    `number` is each node's place in the part, or -1. The edges to later nodes of the part have their ends,
+    weights and tables listed in `inner`, after the first `count`.
     """
     ends, weights, table_index = inner
-    at = count = 0
+    at = 0
     for node in nodes:
         size = terms.n_labels[node]
         for label in range(size):
@@ -76,4 +89,3 @@ def cut_out(
                 weights[count], table_index[count] = terms.weights[edge], terms.table_index[edge]
                 count += 1
         at += size
-    return count

@@ -119,6 +119,13 @@ def wire_nodes(
         at += padded
 
 
+@inline
+def _is_later(other: int, node: int, block: tuple[int, int, bool]) -> bool:
+    start, stop, is_seam = block
+    is_inside = (start <= other) & (other < stop)
+    return (is_inside & (other > node)) | (not (is_inside | is_seam))
+
+
 @kernel
 def wire_links(
     terms: Terms,
@@ -132,28 +139,30 @@ def wire_links(
 
     factors: of each table's weights. slots: `Costs.vectors` and `Costs.slot`.
     """
-    start, stop, is_seam = block
-    for node in range(start, stop):
-        first = at = wiring.ends[node, 0] = np.uint64(links.first[node])
-        n_lower = 0
-        for later in range(2):
-            for link in links_of(links, node):
-                other, edge = links.neighbour[link], np.uint32(links.edge[link])
-                if (other > node if start <= other < stop else not is_seam) != later:
-                    continue
-                table = np.uint32(terms.table_index[edge])
-                wiring.weight[at] = terms.weights[edge] * factors[table]
-                wiring.other[at], wiring.slot[at] = other, edge * slots[0] if slots[0] else slots[1][edge]
-                if len(wiring.table) > 1:
-                    wiring.table[at] = 2 * table + (node > other)
-                n_lower += wiring.weight[at] != 0 and other < node
-                at += np.uint64(wiring.weight[at] != 0)
-            wiring.ends[node, 1 + later] = at
+    (start, stop, _), (size, slot) = block, slots
+    for node in range(np.uint64(start), np.uint64(stop)):
+        middle, own, n_lower = links.first[node], np.int64(node), 0
+        for link in links_of(links, own):
+            middle += not _is_later(links.neighbour[link], own, block)
+        first = last = middle
+        for link in links_of(links, own):
+            other, edge = links.neighbour[link], np.uint32(links.edge[link])
+            table, later = np.uint32(terms.table_index[edge]), _is_later(other, own, block)
+            weight = terms.weights[edge] * factors[table]
+            if weight == 0:
+                continue
+            at = np.uint64(last if later else first - 1)
+            first, last, n_lower = first - (not later), last + later, n_lower + (other < own)
+            wiring.weight[at], wiring.other[at] = weight, other
+            wiring.slot[at] = edge * size if size else slot[edge]
+            if len(wiring.table) > 1:
+                wiring.table[at] = 2 * table + (own > other)
+        wiring.ends[node, 0], wiring.ends[node, 1], wiring.ends[node, 2] = first, middle, last
         # Kolmogorov's share goes by the nodes' numbers. At a seam, the order of the pass would make it
         # smaller, and hold news back. But a proof must not give away more than the whole belief.
-        n_chains = max(1, n_lower, int(np.int64(at - first)) - n_lower)
+        n_chains = max(1, n_lower, last - first - n_lower)
         wiring.shares[node, 0] = 1 / n_chains
-        wiring.shares[node, 1] = 1 / max(n_chains, int(np.int64(wiring.ends[node, 1] - first)))
+        wiring.shares[node, 1] = 1 / max(n_chains, middle - first)
 
 
 @inline

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from sgga_core.driver.context import Stop, in_pieces, note
+from sgga_core.driver.context import Stop, in_parallel, in_pieces, note
 from sgga_core.driver.step import Step, Steps, as_step
 from sgga_core.kernels import ordering
 from sgga_core.model.edges import Edges
@@ -23,18 +23,28 @@ def part_of(mrf: MRF, nodes: np.ndarray, labels: Labels | None) -> MRF:
     labels = np.empty(0, np.int32) if labels is None else labels
     nodes, number = nodes.astype(np.int32), np.full(mrf.n_nodes, -1, np.int32)
     number[nodes], n_labels = np.arange(len(nodes)), mrf.n_labels[nodes]
-    costs, links = np.empty(n_labels.sum()), mrf.adjacency
+    links, work = mrf.adjacency, TERM_WORK * (len(mrf.costs) + 4 * mrf.n_edges) / mrf.n_nodes
 
-    def cut_out(start: int, stop: int) -> list[np.ndarray]:
-        some, own = nodes[start:stop], costs[n_labels[:start].sum() :]
-        most = (links.first[some + 1] - links.first[some]).sum()
-        inner = np.empty((most, 2), np.int32), np.empty(most), np.empty(most, np.int32)
-        count = ordering.cut_out(mrf.terms, links, some, number, labels, own, inner)
-        return [array[:count].copy() for array in inner]
+    def count(start: int, stop: int) -> tuple[int, int, int]:
+        inner = ordering.count_inner(links, mrf.weights, nodes[start:stop], number)
+        return start, n_labels[start:stop].sum(), inner
 
-    pieces = in_pieces(cut_out, len(nodes), TERM_WORK * (len(mrf.costs) + 4 * mrf.n_edges) / mrf.n_nodes)
-    ends, weights, table_index = map(np.concatenate, zip(*pieces, strict=True))
-    return MRF.from_parts(costs, n_labels, Edges(ends, weights, table_index, mrf.tables), mrf.constant)
+    starts, *sizes = np.array(in_pieces(count, len(nodes), work)).T
+    (*first_costs, n_costs), (*first_edges, n_edges) = ([0, *size.cumsum()] for size in sizes)
+    costs = np.empty(n_costs)
+    inner = np.empty((n_edges, 2), np.int32), np.empty(n_edges), np.empty(n_edges, np.int32)
+
+    def cut_out(piece: tuple[np.ndarray, int, int]) -> None:
+        some, at, edge = piece
+        ordering.cut_out(mrf.terms, links, some, number, labels, costs[at:], inner, edge)
+
+    in_parallel(cut_out, list(zip(np.split(nodes, starts[1:]), first_costs, first_edges, strict=True)))
+    return MRF.from_parts(costs, n_labels, Edges(*inner, mrf.tables), mrf.constant)
+
+
+def share(mask: np.ndarray) -> float:
+    """`mask.mean()`, ten times as fast."""
+    return int(np.count_nonzero(mask)) / len(mask)
 
 
 def nearest(mrf: MRF, nodes: np.ndarray, count: int) -> np.ndarray:
@@ -53,10 +63,7 @@ def around(mrf: MRF, marked: np.ndarray) -> np.ndarray:
 
 
 def could_be_forest(mrf: MRF) -> bool:
-    """Whether there are fewer edges than nodes. Most models show at their first edges that there are not."""
-    return all(
-        np.count_nonzero(weights) < mrf.n_nodes for weights in (mrf.weights[: mrf.n_nodes], mrf.weights)
-    )
+    return mrf.survey.n_edges < mrf.n_nodes
 
 
 def is_forest(mrf: MRF) -> bool:
@@ -70,7 +77,7 @@ def in_local_order(mrf: MRF, labels: Labels, solver: Callable[[MRF, Labels], Ste
     That keeps neighbours close in memory, lets a pass carry news right across the graph, and gives each
     node of a forest a single earlier neighbour.
     """
-    is_local = mrf.bandwidth * LOCAL <= mrf.n_nodes or mrf.lattice is not None
+    is_local = mrf.survey.bandwidth * LOCAL <= mrf.n_nodes or mrf.lattice is not None
     if is_local and not could_be_forest(mrf):
         yield from solver(mrf, labels)
         return

@@ -81,7 +81,7 @@ def _untangled(mrf: MRF) -> MRF:
 
 
 def _heaviest(mrf: MRF) -> float:
-    return max(map(abs, mrf.weight_range)) or 1.0
+    return mrf.survey.heaviest or 1.0
 
 
 def _is_tame(mrf: MRF, highest_node_cost: float) -> bool:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from sgga_core import checks
 from sgga_core.driver.context import in_pieces
 from sgga_core.kernels import graph
-from sgga_core.model import grids, lattice, nodes
+from sgga_core.model import grids, lattice, links, nodes
 from sgga_core.model.edges import Edges, ascending, checked_edges, normalise, with_finite_weights
 from sgga_core.model.matrices import matrix_edges
 from sgga_core.model.probabilities import costs_of
@@ -213,14 +213,8 @@ class MRF:
         return self._cheapest[1]
 
     @cached_property
-    def weight_range(self) -> tuple[float, float]:
-        """The least and the greatest of the weights and 0."""
-        return float(self.weights.min(initial=0)), float(self.weights.max(initial=0))
-
-    @cached_property
-    def bandwidth(self) -> int:
-        """The greatest difference between the numbers of two neighbours."""
-        return graph.bandwidth(self.edges, self.weights)
+    def survey(self) -> links.Survey:
+        return links.survey(self.edges, self.weights)
 
     @cached_property
     def terms(self) -> graph.Terms:
@@ -232,7 +226,7 @@ class MRF:
     @property
     def adjacency(self) -> graph.Adjacency:
         if "adjacency" not in self._structure:
-            self._structure["adjacency"] = graph.adjacency(self.n_nodes, self.edges)
+            self._structure["adjacency"] = links.adjacency(self.n_nodes, self.edges)
         return self._structure["adjacency"]
 
     @cached_property

@@ -43,7 +43,7 @@ def edge_floors(mrf: MRF) -> np.ndarray:
 
 def least_energy(mrf: MRF) -> float:
     """The sum of every term's least cost."""
-    from_zero = not mrf.tables.reduce(np.minimum).any() and mrf.weight_range[0] >= 0
+    from_zero = not mrf.tables.reduce(np.minimum).any() and mrf.survey.least_weight >= 0
     return float(mrf.constant + mrf.cheapest_costs.sum() + (0 if from_zero else edge_floors(mrf).sum()))
 
 
@@ -76,7 +76,7 @@ def widest_edge(mrf: MRF) -> float:
     """The most that one edge's costs vary."""
     spreads = mrf.tables.reduce(np.maximum) - mrf.tables.reduce(np.minimum)
     if len(spreads) == 1:
-        return float(spreads[0] * max(map(abs, mrf.weight_range)))
+        return float(spreads[0] * mrf.survey.heaviest)
     return float(np.abs(mrf.weights * spreads[mrf.table_index]).max(initial=0))
 
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.kernels.graph import adjacency
 from sgga_core.kernels.maxflow import SOURCE, Network
 from sgga_core.kernels.moves import Choice, two_viable
 from sgga_core.kernels.qpbo import UNDECIDED
 from sgga_core.model.conditioning import condition
+from sgga_core.model.links import adjacency
 from sgga_core.model.mrf import MRF, Labels, checked_model
 from sgga_core.model.scale import widest_edge
 from sgga_core.moves.flows import push_flow

@@ -4,10 +4,11 @@ import numpy as np
 
 from sgga_core.driver.context import checkpoint, in_parallel
 from sgga_core.kernels import maxflow, qpbo
-from sgga_core.kernels.graph import Adjacency, adjacency
+from sgga_core.kernels.graph import Adjacency
 from sgga_core.kernels.maxflow import SINK, SOURCE, Network
 from sgga_core.kernels.qpbo import UNDECIDED
 from sgga_core.layouts.blocks import blocks_of
+from sgga_core.model.links import adjacency
 from sgga_core.model.mrf import MRF
 
 STEPS = 2**15  # of a search, between two looks at the clock

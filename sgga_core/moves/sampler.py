@@ -52,7 +52,7 @@ def reheated(rows: LabelRows, labels: Labels, sweeps: int, rng: np.random.Genera
     nodes = rng.integers(mrf.n_nodes, size=PROBES, dtype=np.int32)
     sizes, costs = mrf.n_labels[nodes], np.empty(mrf.n_labels[nodes].sum())
     no_edges = np.empty((0, 2), np.int32), np.empty(0), np.empty(0, np.int32)
-    cut_out(mrf.terms, mrf.adjacency, nodes, np.full(mrf.n_nodes, -1, np.int32), labels, costs, no_edges)
+    cut_out(mrf.terms, mrf.adjacency, nodes, np.full(mrf.n_nodes, -1, np.int32), labels, costs, no_edges, 0)
     steps = _levels(costs, sizes)[0]
     hot = float(np.median(steps[steps > 0])) * rng.uniform(*REHEAT) if steps.any() else 0.0
     sampler = Sampler(rows, labels.copy())

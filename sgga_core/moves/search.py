@@ -2,19 +2,21 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.driver.context import CALL, current
+from sgga_core.driver.context import CALL, current, in_pieces
 from sgga_core.driver.step import Step, Steps, as_step, score
 from sgga_core.kernels.merging import adopt_better_parts
-from sgga_core.layouts.parts import part_of
+from sgga_core.layouts.parts import part_of, share
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import OPTIMAL, size_of
 
 PARTS = ("guidance", "merging", "restarts", "cuts")
 TOLERANCE = 1e-3  # by default, and without a time limit
+MERGE_WORK = 512  # about the operations that merging spends on a node where two labelings differ
 
 
 class Search:
@@ -57,7 +59,11 @@ class Search:
     def merge(self, rival: Labels) -> None:
         """Take the better labels in each connected part of the difference."""
         if "merging" not in self.without:
-            adopt_better_parts(self.mrf.terms, self.mrf.adjacency, self.labels, rival)
+            mrf, differs = self.mrf, self.labels != rival
+            adopt = partial(adopt_better_parts, mrf.terms, mrf.adjacency, self.labels, rival, differs)
+            in_pieces(adopt, mrf.n_nodes, MERGE_WORK * share(differs))
+            if differs.any():  # the parts that cross from one piece to another
+                adopt(0, mrf.n_nodes)
         elif self.energy > score(self.mrf, rival):
             self.labels[:] = rival
 

@@ -9,7 +9,7 @@ import numpy as np
 from sgga_core.driver.context import note
 from sgga_core.driver.step import Steps, exhaust
 from sgga_core.layouts.messages import Messages
-from sgga_core.layouts.parts import around
+from sgga_core.layouts.parts import around, share
 from sgga_core.moves.search import Search
 
 BOOST = 2  # the last one. On a 4-connected grid that is belief propagation.
@@ -33,18 +33,18 @@ def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_i
         note("sharpening of the nodes in doubt")
         with search.within(np.flatnonzero(doubtful)) as part:
             exhaust(ramp(part, Messages(part.mrf), n_iterations))
-        search.spend(messages.work * doubtful.mean(), n_iterations)
+        search.spend(messages.work * share(doubtful), n_iterations)
         yield search.step()
 
 
 def in_doubt(search: Search, read: np.ndarray, margins: np.ndarray) -> np.ndarray | None:
     """The nodes that were `read` off unclearly or then overruled, and their neighbours; None if many."""
     masks = ((margins < margin) | (read != search.labels) for margin in MARGINS)
-    if (doubtful := next((mask for mask in masks if mask.mean() <= FEW), None)) is None:
+    if (doubtful := next((mask for mask in masks if share(mask) <= FEW), None)) is None:
         return None
-    most = min(FEW, GROWTH * doubtful.mean())
+    most = min(FEW, GROWTH * share(doubtful))
     for step in range(RIM):
-        if (wider := around(search.mrf, doubtful)).mean() > (most if step else FEW):
+        if share(wider := around(search.mrf, doubtful)) > (most if step else FEW):
             break
         doubtful = wider
     return doubtful

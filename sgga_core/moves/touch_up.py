@@ -10,7 +10,7 @@ from sgga_core.driver.step import Steps, exhaust
 from sgga_core.kernels.merging import find_discontent
 from sgga_core.layouts.link_rows import sweep_work
 from sgga_core.layouts.messages import Messages
-from sgga_core.layouts.parts import nearest, part_of
+from sgga_core.layouts.parts import nearest, part_of, share
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.moves.search import TOLERANCE, Search
 from sgga_core.moves.sharpening import ramp
@@ -49,7 +49,7 @@ def discontent(mrf: MRF, labels: Labels) -> np.ndarray | None:
     marked = np.zeros(mrf.n_nodes, bool)
     find = partial(find_discontent, mrf.terms, mrf.adjacency, labels, marked)
     in_pieces(find, mrf.n_nodes, sweep_work(mrf) / mrf.n_nodes)
-    return np.flatnonzero(marked) if marked.mean() <= MOST_CHANGES else None
+    return np.flatnonzero(marked) if share(marked) <= MOST_CHANGES else None
 
 
 def touch_up(search: Search, nodes: np.ndarray) -> Steps:

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from sgga_core.driver.context import current
 from sgga_core.driver.step import Steps, exhaust, score
 from sgga_core.layouts.messages import Messages
-from sgga_core.layouts.parts import in_local_order, is_forest
+from sgga_core.layouts.parts import in_local_order, is_forest, share
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import OPTIMAL, WIDE, least_energy, share_of_ties, typical_cost, widest_edge
 from sgga_core.moves.cuts import as_binary
@@ -179,7 +179,7 @@ class _Policy:
             else:
                 messages.iterate()
             self.bounds.append(search.bound)
-        if (read != search.labels).mean() > UNLIKE and search.energy > score(search.mrf, read):
+        if share(read != search.labels) > UNLIKE and search.energy > score(search.mrf, read):
             search.labels[:] = read
         else:
             search.merge(read)

@@ -45,7 +45,7 @@ class Portfolio:
         self.search, self.mrf, self.rng, self.start = search, search.mrf, rng, search.labels.copy()
         forms = recognise_forms(self.mrf.terms)
         # Every edge costs more, the further its labels are apart.
-        is_negative = min(forms.scale.min(initial=0), self.mrf.weight_range[0]) < 0
+        is_negative = min(forms.scale.min(initial=0), self.mrf.survey.least_weight) < 0
         self.attracts = bool(forms.power.all() and not is_negative)
         self.sweep_work, self.n_restarts = sweep_work(self.mrf), 0
         self.hard = np.inf  # from here on a cost is taken for a constraint

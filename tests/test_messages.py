@@ -8,7 +8,9 @@ from test_scanlines import SIZES, TABLES, wide_grid
 import sgga_core as sg
 from sgga_core.driver.context import Context
 from sgga_core.layouts import blocks
+from sgga_core.layouts.diagonals import diagonals_of
 from sgga_core.layouts.messages import Messages
+from sgga_core.layouts.parts import part_of
 
 pytestmark = pytest.mark.kernels
 
@@ -83,14 +85,16 @@ def test_a_pass_in_float64_agrees_with_plain_code(name, n_labels):
     check_against_plain_code(mrf.with_costs(mrf.costs, weights, mrf.tables.values), np.float64)
 
 
+def steps(*shape):
+    """[axis, a, b]: from label b to label a, where labels are the points of a grid."""
+    points = np.indices(shape).reshape(len(shape), -1)
+    return points[:, :, None] - points[:, None]
+
+
 @pytest.mark.parametrize(
     "table",
     [
-        np.minimum(
-            np.abs(np.subtract.outer(*[np.arange(49) // 7] * 2))
-            + np.abs(np.subtract.outer(*[np.arange(49) % 7] * 2)),
-            4,
-        ),
+        np.minimum(np.hypot(*steps(7, 7)), 4),
         sg.truncated_linear(70, weight=0.2),
         -sg.truncated_linear(40, truncation=3),
     ],
@@ -102,6 +106,45 @@ def test_shortcuts_for_many_labels(table, signs):
     check_against_plain_code(
         mrf.with_costs(mrf.costs, mrf.weights * float(signs) ** np.arange(mrf.n_edges), mrf.tables.values)
     )
+
+
+BANDED = {  # with the number of diagonals of each axis
+    "flow": (np.minimum(abs(steps(7, 9)).sum(0), 4), [7, 7]),
+    "quadratic, in float32": (np.float32(0.3) * np.minimum((steps(7, 7) ** 2).sum(0), 6).astype("f"), [5, 5]),
+    "three axes, no cap": ((abs(steps(4, 5, 3)).T * [1, 2, 0.7]).sum(2), [5, 9, 7]),
+    "lopsided": (np.minimum(np.maximum(steps(6, 8), -2 * steps(6, 8)).sum(0), 4) + 3, [5, 5]),
+    "two penalties": (np.array([0, 1, 8])[np.minimum(abs(steps(50)[0]), 2)], [3]),
+    "angles": (np.minimum(np.minimum(steps(36)[0] % 36, -steps(36)[0] % 36), 3), [9]),
+    "a cost for staying": (np.array([2, 0, 5])[np.minimum(abs(steps(33)[0]), 2)], [3]),
+    "too wide": (np.minimum(np.hypot(*steps(7, 7)), 4), []),
+}
+
+
+@pytest.mark.parametrize("name", BANDED)
+@pytest.mark.parametrize("signs", [1, -1])
+def test_messages_along_diagonals(name, signs):
+    table, counts = BANDED[name]
+    assert [len(axis.offsets) for axis in diagonals_of((table - table.min()).astype(float))] == counts
+    mrf = without_ties(naive.random_grid(1, (9, 10), table))
+    weights = mrf.weights * float(signs) ** np.arange(mrf.n_edges)
+    check_against_plain_code(mrf.with_costs(mrf.costs, weights, mrf.tables.values))
+
+
+def test_each_edge_finds_the_diagonals_of_its_own_table():
+    grid, rng = without_ties(naive.random_grid(1, (6, 7), sg.potts(48))), np.random.default_rng(0)
+    tables = [sg.potts(48), BANDED["lopsided"][0], rng.random((48, 48)), BANDED["two penalties"][0][:48, :48]]
+    index = rng.integers(4, size=grid.n_edges)
+    check_against_plain_code(sg.MRF(grid.unary, grid.edges, tables, grid.weights, table_index=index))
+
+
+@pytest.mark.parametrize("name", ["flow", "two penalties"])
+@pytest.mark.parametrize("n_labels", [7, 40])
+def test_a_part_whose_nodes_use_a_corner_of_the_table(name, n_labels):
+    table, rng = BANDED[name][0], np.random.default_rng(0)
+    grid = without_ties(naive.random_grid(1, (9, 10), table))
+    unary = [rng.uniform(0, 3, n_labels if node else len(table)) for node in range(90)]
+    mrf = sg.MRF(unary, grid.edges, table, grid.weights)
+    check_against_plain_code(part_of(mrf, np.arange(1, 90), None))
 
 
 @pytest.mark.parametrize("boost", [1, 1.7])

@@ -237,6 +237,11 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def bit_count(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
 def magnitude(_: Any, a: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         vector, name = args[0].type, f"llvm.fabs.v{a.room}f{a.dtype.bitwidth}"

@@ -8,6 +8,7 @@ from sgga_core.kernels.forms import convolve_form
 from sgga_core.kernels.jit import inline, kernel, subroutine
 from sgga_core.kernels.lanes import (
     LANES,
+    bit_count,
     first_lane,
     if_less,
     lane_numbers,
@@ -115,6 +116,38 @@ def _through_rows(
 
 
 @inline
+def _count_below(given: np.ndarray, size: int, limit: Any) -> int:
+    count = 0
+    for at in vectors(WINDOW, WINDOW + size):
+        count += bit_count(lanes_below(load(given, at), limit))
+    return count
+
+
+@subroutine
+def _along_diagonals(
+    costs: Costs, table: Any, weight: float, scratch: Scratch, size: int, jump: Any, out: np.ndarray
+) -> None:
+    """Each axis in turn carries the costs from one of the two stages to the other."""
+    stages, source, target = scratch.stages, len(scratch.belief), 3 * len(scratch.belief)
+    for at in vectors(0, size):
+        store(stages, source + at, load(scratch.costs, WINDOW + at))
+    first = np.int64(table.first_diagonal)
+    while first < table.first_diagonal + table.n_diagonals:
+        last = costs.diagonals[first, 2]
+        for at in range(0, size, 2 * LANES):
+            beside, one, two = min(at + LANES, (size - 1) // LANES * LANES), jump, jump
+            for diagonal in few(first, last):
+                origin, row = source + costs.diagonals[diagonal, 0], costs.diagonals[diagonal, 1]
+                one = minimum(one, load(costs.entries, row + at) * weight + load(stages, origin + at))
+                two = minimum(two, load(costs.entries, row + beside) * weight + load(stages, origin + beside))
+            store(stages, target + at, one)
+            store(stages, target + beside, two)
+        first, source, target = last, target, source
+    for at in vectors(0, size):
+        store(out, at, load(stages, source + at))
+
+
+@inline
 def _send(wiring: Wiring, costs: Costs, scratch: Scratch, node: int, link: int, message: np.ndarray) -> float:
     """Eq. 4.8 from the share of the belief, less what came along this edge. Returns what it subtracted."""
     n_labels, table, weight = costs.n_labels[node], table_of(wiring, costs, link, 0), wiring.weight[link]
@@ -128,7 +161,10 @@ def _send(wiring: Wiring, costs: Costs, scratch: Scratch, node: int, link: int, 
     if table.reach >= 0 and weight > 0:
         _through_window(table, weight, scratch.costs, size, lowest, message)
         return first_lane(lowest)
-    if table.reach in (ROWS, METRIC) or (weight < 0 and table.cap != table.unit):
+    jump = lowest + weight * table.cap
+    if weight > 0 and table.n_diagonals and _count_below(scratch.costs, size, jump) > table.n_diagonals:
+        _along_diagonals(costs, table, weight, scratch, size, jump, message)
+    elif table.reach in (ROWS, METRIC) or (weight < 0 and table.cap != table.unit):
         _through_rows(costs, table, weight, scratch, (np.int64(n_labels), size), lowest, message)
     else:
         unit, truncation = weight * table.unit, table.cap / table.unit

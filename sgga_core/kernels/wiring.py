@@ -28,6 +28,8 @@ TABLE = np.dtype(
         ("power", np.int32),
         ("unit", np.float64),
         ("cap", np.float64),  # its entry furthest from 0; all lie between the two
+        ("first_diagonal", np.int32),  # its rows of `Costs.diagonals`, if it has any
+        ("n_diagonals", np.int32),
     ],
     align=True,
 )
@@ -53,6 +55,7 @@ class Costs(NamedTuple):
     unary: np.ndarray
     tables: np.ndarray  # TABLE
     entries: np.ndarray
+    diagonals: np.ndarray  # rows of (offset, where its costs begin in `entries`, the row after its axis)
 
 
 class Scratch(NamedTuple):
@@ -60,6 +63,7 @@ class Scratch(NamedTuple):
     costs: np.ndarray  # between two margins of WINDOW times FAR
     live: np.ndarray
     work: np.ndarray
+    stages: np.ndarray  # five times as long as `belief`; all but the second and the fourth fifth hold FAR
 
 
 class Sweep(NamedTuple):

@@ -75,6 +75,7 @@ class Messages:
             unary=lanes.zeros(n_costs * width, dtype),
             tables=np.resize(tables.records, max(1, len(tables.records))),  # a pass begins with the first
             entries=lanes.zeros(len(tables.entries) + longest * width, dtype),
+            diagonals=tables.diagonals,
         )
         self.costs.entries[: len(tables.entries)] = tables.entries
         self.values = lanes.zeros(n_messages * width, dtype)
@@ -178,6 +179,7 @@ class Messages:
 
 
 def _scratch(size: int, dtype: type) -> wiring.Scratch:
-    costs = lanes.zeros(size + 2 * wiring.WINDOW, dtype)
-    costs[:] = wiring.FAR
-    return wiring.Scratch(lanes.zeros(size, dtype), costs, np.zeros(size, np.int64), np.empty(3 * size))
+    costs, stages = lanes.zeros(size + 2 * wiring.WINDOW, dtype), lanes.zeros(5 * size, dtype)
+    costs[:] = stages[:] = wiring.FAR
+    belief, live = lanes.zeros(size, dtype), np.zeros(size, np.int64)
+    return wiring.Scratch(belief, costs, live, np.empty(3 * size), stages)

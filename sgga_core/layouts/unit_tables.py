@@ -9,9 +9,12 @@ from sgga_core.kernels import wiring
 from sgga_core.kernels.forms import recognise_forms
 from sgga_core.kernels.lanes import LANES
 from sgga_core.kernels.long_pass import is_metric
+from sgga_core.layouts.diagonals import diagonals_of
 from sgga_core.model.mrf import MRF
 
 LARGEST_METRIC = 512  # labels: to test a larger table for a metric would hold up a deadline
+# Diagonals are sought in up to so many tables and transposes, of so many entries in all. More would too.
+MOST_TABLES, MOST_ENTRIES = 32, 2**22
 
 
 class UnitTables(NamedTuple):
@@ -21,12 +24,14 @@ class UnitTables(NamedTuple):
     entries: np.ndarray
     floors: np.ndarray
     factors: np.ndarray
+    diagonals: np.ndarray  # as `wiring.Costs` has them
 
 
 def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
     """long_rows: they take several vectors, and are worth aligning, and testing for a metric."""
     pool, forms = mrf.tables, recognise_forms(mrf.terms)
-    uniform = len(mrf.costs) == mrf.n_nodes * mrf.max_labels
+    # A part of a model may use just a corner of a table.
+    uniform = len(mrf.costs) == mrf.n_nodes * mrf.max_labels and bool((pool.shapes == mrf.max_labels).all())
     checkpoint()
     has_form, count = (forms.power > 0) & uniform, len(pool)
     lowest, highest = pool.reduce(np.minimum), pool.reduce(np.maximum)
@@ -49,13 +54,24 @@ def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
                 reach[table] = wiring.METRIC
     tables = np.zeros((count, 2), wiring.TABLE)
     tables["start"], tables["length"] = both.start[seen_as], both.shapes[seen_as, 1]
+    diagonals = np.zeros((0, 3), np.int64)
     if uniform and long_rows:
-        length = -(-mrf.max_labels // LANES) * LANES
-        padding = (0, 0), (0, length - mrf.max_labels)
-        entries = np.pad(entries.reshape(-1, mrf.max_labels), padding, "edge").ravel()
-        tables["start"], tables["length"] = seen_as * mrf.max_labels * length, length
+        size, length = mrf.max_labels, -(-mrf.max_labels // LANES) * LANES
+        squares, spans = entries.reshape(-1, size, size), np.zeros((len(source), 2), int)
+        rows = [squares.reshape(-1, size)]
+        formless = np.flatnonzero(~has_form[source])
+        for table in formless if len(formless) <= min(MOST_TABLES, MOST_ENTRIES / size**2) else ():
+            first = len(diagonals)
+            for offsets, costs in diagonals_of(squares[table]):
+                starts = (sum(map(len, rows)) + np.arange(len(costs))) * length
+                ends = np.full(len(costs), len(diagonals) + len(costs))
+                diagonals, rows = np.r_[diagonals, np.c_[offsets, starts, ends]], [*rows, costs]
+            spans[table] = first, len(diagonals) - first
+        entries = np.pad(np.concatenate(rows), ((0, 0), (0, length - size)), "edge").ravel()
+        tables["start"], tables["length"] = seen_as * size * length, length
+        tables["first_diagonal"], tables["n_diagonals"] = spans[seen_as, 0], spans[seen_as, 1]
     tables["reach"].T[:] = reach
     tables["power"].T[:] = forms.power
     tables["unit"].T[:] = forms.scale / factors
     tables["cap"].T[:] = np.where(has_form, forms.scale * forms.truncation, highest - lowest) / factors
-    return UnitTables(tables.ravel(), entries, floors, factors * (highest > lowest))
+    return UnitTables(tables.ravel(), entries, floors, factors * (highest > lowest), diagonals)

@@ -141,6 +141,17 @@ def test_a_model_is_scored_and_cut_in_pieces(seed, monkeypatch):
         assert mrf.energy(one) == pytest.approx(naive.energy(mrf, one))
         assert mrf.cheapest_labels().tolist() == mrf.unary.argmin(axis=1).tolist()
         part = part_of(mrf, nodes, one)
+        ends, first = mrf.edges.ravel(), mrf.adjacency.first
+        order = ends.argsort(kind="stable")
+        assert np.diff(first).tolist() == np.bincount(ends, minlength=mrf.n_nodes).tolist()
+        assert np.array_equal(mrf.adjacency[1:], [ends[order ^ 1], order // 2])
+        spans = np.diff(mrf.edges)[mrf.weights != 0]
+        assert mrf.survey == (
+            len(spans),
+            spans.max(initial=0),
+            min([0, *mrf.weights]),
+            max([0, *mrf.weights]),
+        )
     change = naive.energy(part, other[nodes]) - naive.energy(part, one[nodes])
     assert change == pytest.approx(naive.energy(mrf, mixed) - naive.energy(mrf, one))
 

@@ -108,11 +108,13 @@ def test_shortcuts_for_many_labels(table, signs):
     )
 
 
-BANDED = {  # with the number of diagonals of each axis
+BANDED = {  # with the number of diagonals in each stage
     "flow": (np.minimum(abs(steps(7, 9)).sum(0), 4), [7, 7]),
     "quadratic, in float32": (np.float32(0.3) * np.minimum((steps(7, 7) ** 2).sum(0), 6).astype("f"), [5, 5]),
     "three axes, no cap": ((abs(steps(4, 5, 3)).T * [1, 2, 0.7]).sum(2), [5, 9, 7]),
     "lopsided": (np.minimum(np.maximum(steps(6, 8), -2 * steps(6, 8)).sum(0), 4) + 3, [5, 5]),
+    "linear, wide": (np.minimum(abs(steps(70)[0]), 40) / 10, [3] * 6),
+    "linear on a long grid": (abs(steps(2, 20)).sum(0) / 5, [3] * 6),
     "two penalties": (np.array([0, 1, 8])[np.minimum(abs(steps(50)[0]), 2)], [3]),
     "angles": (np.minimum(np.minimum(steps(36)[0] % 36, -steps(36)[0] % 36), 3), [9]),
     "a cost for staying": (np.array([2, 0, 5])[np.minimum(abs(steps(33)[0]), 2)], [3]),
@@ -124,7 +126,7 @@ BANDED = {  # with the number of diagonals of each axis
 @pytest.mark.parametrize("signs", [1, -1])
 def test_messages_along_diagonals(name, signs):
     table, counts = BANDED[name]
-    assert [len(axis.offsets) for axis in diagonals_of((table - table.min()).astype(float))] == counts
+    assert [len(stage.offsets) for stage in diagonals_of((table - table.min()).astype(float))] == counts
     mrf = without_ties(naive.random_grid(1, (9, 10), table))
     weights = mrf.weights * float(signs) ** np.arange(mrf.n_edges)
     check_against_plain_code(mrf.with_costs(mrf.costs, weights, mrf.tables.values))

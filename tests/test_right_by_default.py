@@ -252,6 +252,27 @@ def test_the_order_of_the_nodes_changes_no_quality():
     assert result.lower_bound < result.energy < sg.solve(mrf, "expansion").energy * 1.0001
 
 
+def strokes_only(n_labels):
+    rng, unary = np.random.default_rng(0), np.zeros((110, 120, n_labels))
+    for label, (row, column) in enumerate(rng.integers(100, size=(8, 2))):
+        unary[row, column : column + 20] = 1e4 * (np.arange(n_labels) != label)
+    weights = rng.integers(1, 100, (110, 119)), rng.integers(1, 100, (109, 120))
+    return sg.MRF.grid(unary, sg.potts(n_labels), weights)
+
+
+def test_strokes_of_many_labels_get_cuts_and_no_restarts():
+    result = sg.solve(mrf := strokes_only(20))
+    assert result.energy <= sg.solve(mrf, "expansion").energy and "annealing" not in result.path
+
+
+def test_slow_messages_are_followed_by_cuts():
+    rng = np.random.default_rng(0)
+    picture = rng.uniform(0, 23, (6, 6)).repeat(12, 0).repeat(12, 1) + rng.normal(size=(72, 72))
+    unary = 8 * abs(picture[..., None] - np.arange(24)) * (rng.random((72, 72, 1)) < 0.03)
+    mrf = sg.MRF.grid(unary, sg.truncated_linear(24, weight=1, truncation=5))
+    assert sg.solve(mrf).energy < sg.solve(mrf, without=["cuts", "restarts"]).energy
+
+
 def test_a_new_seed_needs_only_a_touch_up_but_a_poor_start_gets_a_full_run(monkeypatch):
     monkeypatch.setattr(touch_up, "SMALLEST", 0)
     mrf, seeds = scan(), np.full((40, 30, 20), -1)
@@ -259,6 +280,6 @@ def test_a_new_seed_needs_only_a_touch_up_but_a_poor_start_gets_a_full_run(monke
     seeds[5, 10:16, 10:12] = 2
     again, anew = sg.solve(mrf.fixed(seeds), init=first.labels), sg.solve(mrf.fixed(seeds))
     assert "touch-up" in again.path and again.energy < anew.energy * 1.0001
-    for poor in (sg.solve(mrf, "icm").labels, np.zeros_like(seeds)):
+    for poor in (sg.solve(mrf, "icm").labels, sg.solve(mrf, "expansion").labels, np.zeros_like(seeds)):
         result = sg.solve(mrf, init=poor)
         assert "touch-up" not in result.path and result.energy < first.energy * 1.0001

@@ -108,12 +108,16 @@ def in_parallel(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[A
     return [answers[at] for at in range(len(items))]
 
 
+def n_pieces(count: int, cost: float) -> int:
+    """How many pieces so many items, of about `cost` operations each, are worth: 1, or an even number."""
+    return 2 * int(count * cost / PIECE / 2) or 1
+
+
 def in_pieces(work: Callable[[int, int], Answer], count: int, cost: float) -> list[Answer]:
-    """`work(start, stop)` on ranges of items of about `cost` operations each, whatever the threads."""
-    n_pieces = 2 * int(count * cost / PIECE / 2)
-    if n_pieces == 0:
+    """`work(start, stop)` on ranges of the items, whatever the threads."""
+    if (n := n_pieces(count, cost)) == 1:
         return [work(0, count)]
-    return in_parallel(lambda at: work(count * at // n_pieces, count * (at + 1) // n_pieces), range(n_pieces))
+    return in_parallel(lambda at: work(count * at // n, count * (at + 1) // n), range(n))
 
 
 class _Listener(event.Listener):

@@ -8,7 +8,7 @@ import numpy as np
 from sgga_core.driver.context import Context, Stop
 from sgga_core.driver.results import Result, State, Trace
 from sgga_core.driver.step import Step, Steps, as_step, score
-from sgga_core.model.conditioning import condition
+from sgga_core.model.conditioning import HUGE, condition
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import OPTIMAL, size_of
 
@@ -85,8 +85,9 @@ class Run:
     def _record(self, labels: Labels) -> None:
         # Beside a huge constant the true energies are all one number, so the exact model ranks them. Among
         # infinite energies, the soft one prefers fewer violations.
-        models = self.models.soft, self.models.exact, self.mrf
-        soft, exact, true = map({model: score(model, labels) for model in set(models)}.__getitem__, models)
+        exact = score(self.models.exact, labels)
+        true = exact if self.mrf is self.models.exact else score(self.mrf, labels)
+        soft = exact if exact - self.models.exact.constant < HUGE else score(self.models.soft, labels)
         if (exact, soft) <= self.rank:
             self.best, self.best_energy, self.rank = labels, true, (exact, soft)
         self.labels, self.energy, bound = labels, true, self.lower_bound

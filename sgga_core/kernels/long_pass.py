@@ -127,7 +127,7 @@ def _count_below(given: np.ndarray, size: int, limit: Any) -> int:
 def _along_diagonals(
     costs: Costs, table: Any, weight: float, scratch: Scratch, size: int, jump: Any, out: np.ndarray
 ) -> None:
-    """Each axis in turn carries the costs from one of the two stages to the other."""
+    """Each stage in turn carries the costs from one of two buffers to the other."""
     stages, source, target = scratch.stages, len(scratch.belief), 3 * len(scratch.belief)
     for at in vectors(0, size):
         store(stages, source + at, load(scratch.costs, WINDOW + at))

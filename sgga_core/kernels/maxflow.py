@@ -173,27 +173,31 @@ def drift(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
 
 
 @kernel
-def plant(network: Network, nodes: np.ndarray) -> None:
-    """Begin a search among `nodes`. The arcs between them and the others must have no room."""
-    state, tail = network.state, 0
+def plant(network: Network, nodes: np.ndarray) -> int:
+    """Begin a search among `nodes`, from the source, and count those that are in neither tree.
+
+    The arcs between them and the others must have no room.
+    """
+    state, tail, n_free = network.state, 0, 0
     for node in nodes:
         here = state[node]
         here.tree = SOURCE if here.excess > 0 else SINK if here.excess < 0 else FREE
         here.parent, here.depth, here.stamp, here.active = ROOT, 1, 0, False
-        # One tree that cannot grow proves the flow maximal, and in a late move the source's is tiny.
+        n_free += here.excess == 0
         if here.excess > 0:
             tail = _activate(network, node, tail)
     network.search[0], network.search[1], network.search[2] = 0, tail, 0
+    return n_free
 
 
 @kernel
-def resume(network: Network, nodes: np.ndarray, now: int) -> None:
-    """Go on with trees that stand, from `nodes`, whose arcs were ignored so far. No stamp is above `now`."""
-    tail = 0
+def wake(network: Network, nodes: np.ndarray, tree: int) -> None:
+    """Let a tree grow on from those of `nodes` that it holds."""
+    tail = network.search[1]
     for node in nodes:
-        if network.state[node].tree == SOURCE:
+        if network.state[node].tree == tree:
             tail = _activate(network, node, tail)
-    network.search[0], network.search[1], network.search[2] = 0, tail, now
+    network.search[1] = tail
 
 
 @kernel

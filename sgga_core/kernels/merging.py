@@ -4,7 +4,7 @@ import numpy as np
 
 from sgga_core.kernels.arcs import links_of
 from sgga_core.kernels.forms import least
-from sgga_core.kernels.graph import Adjacency, Terms, node_cost, pair_cost, table_walk
+from sgga_core.kernels.graph import Adjacency, Terms, node_cost, pair_cost
 from sgga_core.kernels.jit import kernel
 from sgga_core.kernels.short_loops import few
 
@@ -58,9 +58,15 @@ def find_discontent(
         for label in few(0, size):
             costs[label] = node_cost(terms, node, np.int64(label))
         for link in links_of(links, node):
-            edge = np.uint32(links.edge[link])
-            origin, own, other = table_walk(terms, edge, node)
-            at, weight = origin + other * labels[np.uint32(links.neighbour[link])], terms.weights[edge]
+            edge, other = np.uint32(links.edge[link]), np.uint32(links.neighbour[link])
+            table, weight = (
+                np.uint32(terms.table_index[edge] if len(terms.start) > 1 else 0),
+                terms.weights[edge],
+            )
+            columns = np.int64(terms.columns[table])
+            step, at = (columns, np.int64(labels[other])) if node < other else (1, columns * labels[other])
+            at += terms.start[table]
             for label in few(0, size):
-                costs[label] += weight * terms.values[np.uint64(at + own * np.int64(label))]
+                costs[label] += weight * terms.values[np.uint64(at)]
+                at += step
         marked[node] = least(costs, size) < costs[labels[node]]

@@ -48,22 +48,28 @@ def differing(choice: Choice, nodes: np.ndarray) -> int:
 
 
 @kernel
+def charge(terms: Terms, network: Network, nodes: np.ndarray, choice: Choice) -> None:
+    """Begin the network of a move, with the nodes' own costs."""
+    state, (zero, one) = network.state, choice
+    for node in nodes:
+        state[node].excess = node_cost(terms, node, zero[node]) - node_cost(terms, node, one[node])
+
+
+@kernel
 def build(
     terms: Terms, links: Adjacency, network: Network, nodes: np.ndarray, choice: Choice, flows: np.ndarray
 ) -> int:
-    """Set up the network of a move, with `flows` (if not empty) already pushed as far as they fit.
+    """Add these nodes' edges to later ones, with `flows` (if not empty) already pushed as far as they fit.
 
     Returns the number of non-submodular edges, which are stored as `qpbo` describes.
     """
     residual, state, (zero, one), n_products = network.residual, network.state, choice, 0
     for node in nodes:
-        state[node].excess = node_cost(terms, node, zero[node]) - node_cost(terms, node, one[node])
-    for node in nodes:
         p0, p1, excess = zero[node], one[node], state[node].excess
         for link in links_of(links, node):
             other, arc = follow(links, link, node, 0)
             edge, q0, q1 = np.uint32(arc >> 1), zero[other], one[other]
-            if q0 == q1:
+            if q0 == q1 or terms.weights[edge] == 0:  # an absent edge may lead into another thread's block
                 excess += arc_cost(terms, edge, arc, p0, q0) - arc_cost(terms, edge, arc, p1, q0)
                 residual[arc] = residual[np.uint32(arc ^ 1)] = 0
             elif other > node:

@@ -5,7 +5,7 @@ import numpy as np
 from sgga_core.kernels.graph import Adjacency, Terms
 from sgga_core.kernels.jit import inline, kernel
 from sgga_core.kernels.maxflow import Network, grow, plant
-from sgga_core.kernels.moves import Choice, accept, build
+from sgga_core.kernels.moves import Choice, accept, build, charge
 
 BATCH = 2**17  # nodes: more would save calls, and hold up a deadline
 
@@ -41,6 +41,7 @@ def swap_with(
             else:
                 members[rest - 1], rest = node, rest - 1
         nodes, moved = members[:count], moved + count
+        charge(terms, network, nodes, choice)
         if moved > BATCH or build(terms, links, network, nodes, choice, no_flows):
             return done
         plant(network, nodes)

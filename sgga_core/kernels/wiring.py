@@ -55,7 +55,7 @@ class Costs(NamedTuple):
     unary: np.ndarray
     tables: np.ndarray  # TABLE
     entries: np.ndarray
-    diagonals: np.ndarray  # rows of (offset, where its costs begin in `entries`, the row after its axis)
+    diagonals: np.ndarray  # rows of (offset, where its costs begin in `entries`, the row after its stage)
 
 
 class Scratch(NamedTuple):

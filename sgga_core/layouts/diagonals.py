@@ -13,26 +13,37 @@ from sgga_core.kernels.forms import FORM_TOLERANCE
 WORTH = 0.5  # diagonals, for each row. A diagonal takes longer than a row, and cannot be skipped.
 
 
-class Axis(NamedTuple):
+class Stage(NamedTuple):
     """Along diagonal k, label b is reached from label b + offsets[k], at costs[k, b]."""
 
     offsets: np.ndarray
     costs: np.ndarray
 
 
-def diagonals_of(table: np.ndarray) -> list[Axis]:
-    """The axes of a square table whose least entry is 0; none if its rows are the quicker way."""
-    size, cap, stride, axes = len(table), table.max(), 1, []
+def diagonals_of(table: np.ndarray) -> list[Stage]:
+    """The stages of a message through a square table whose least entry is 0; none if rows are quicker."""
+    size, cap, stride = len(table), table.max(), 1
+    stages: list[Stage] = []
     for factor in _factors(table, cap):
         count = len(factor)
-        gaps = np.unique(np.subtract(*np.nonzero(factor < cap)))
-        if len(gaps) + sum(len(axis.offsets) for axis in axes) > WORTH * size:
-            return []
         to = np.arange(size) // stride % count
-        origin = to + gaps[:, None]
-        axes.append(Axis(gaps * stride, np.where(origin % count == origin, factor[origin % count, to], cap)))
+        for gaps in _gaps(factor, cap):
+            if len(gaps) + sum(len(stage.offsets) for stage in stages) > WORTH * size:
+                return []
+            origin = to + gaps[:, None]
+            costs = np.where(origin % count == origin, factor[origin % count, to], cap)
+            stages.append(Stage(gaps * stride, costs))
         stride *= count
-    return axes
+    return stages
+
+
+def _gaps(table: np.ndarray, cap: float) -> list[np.ndarray]:
+    """The diagonals below the cap, in one stage. But a linear cost adds up from steps of 1, 2, 4, ..."""
+    gaps, labels = np.unique(np.subtract(*np.nonzero(table < cap))), np.arange(len(table))
+    doublings = [np.array([-1, 0, 1]) << power for power in range(int(gaps.max(initial=0)).bit_length())]
+    linear = np.minimum(table[0, 1] * np.abs(labels[:, None] - labels), cap)
+    is_shorter = 0 < 4 * len(doublings) < len(gaps)  # a stage costs about as much as a diagonal
+    return doublings if is_shorter and np.allclose(table, linear, rtol=1e-14, atol=0) else [gaps]
 
 
 def _factors(table: np.ndarray, cap: float) -> list[np.ndarray]:

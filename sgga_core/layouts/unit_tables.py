@@ -15,6 +15,7 @@ from sgga_core.model.mrf import MRF
 LARGEST_METRIC = 512  # labels: to test a larger table for a metric would hold up a deadline
 # Diagonals are sought in up to so many tables and transposes, of so many entries in all. More would too.
 MOST_TABLES, MOST_ENTRIES = 32, 2**22
+LINEAR_WINDOW = 24  # beyond this reach, the diagonals of a linear table beat trying every distance
 
 
 class UnitTables(NamedTuple):
@@ -44,8 +45,8 @@ def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
     both = pool.select(source, np.arange(len(source)) >= count) if len(source) > count else pool
     entries = (both.values - floors[source].repeat(both.sizes)) / factors[source].repeat(both.sizes)
 
-    reach = np.ceil(forms.truncation ** (1 / np.maximum(forms.power, 1))) - 1
-    reach = np.where((reach > wiring.WINDOW) | (forms.scale < 0), wiring.WIDE_FORM, reach)
+    distances = np.ceil(forms.truncation ** (1 / np.maximum(forms.power, 1))) - 1
+    reach = np.where((distances > wiring.WINDOW) | (forms.scale < 0), wiring.WIDE_FORM, distances)
     reach = np.where(has_form, reach, wiring.ROWS)
     # The test for a metric takes as long as L messages.
     if uniform and long_rows and count * mrf.max_labels <= mrf.n_edges:
@@ -59,8 +60,8 @@ def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
         size, length = mrf.max_labels, -(-mrf.max_labels // LANES) * LANES
         squares, spans = entries.reshape(-1, size, size), np.zeros((len(source), 2), int)
         rows = [squares.reshape(-1, size)]
-        formless = np.flatnonzero(~has_form[source])
-        for table in formless if len(formless) <= min(MOST_TABLES, MOST_ENTRIES / size**2) else ():
+        wanted = np.flatnonzero((~has_form | ((forms.power == 1) & (distances > LINEAR_WINDOW)))[source])
+        for table in wanted if len(wanted) <= min(MOST_TABLES, MOST_ENTRIES / size**2) else ():
             first = len(diagonals)
             for offsets, costs in diagonals_of(squares[table]):
                 starts = (sum(map(len, rows)) + np.arange(len(costs))) * length
@@ -70,6 +71,7 @@ def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
         entries = np.pad(np.concatenate(rows), ((0, 0), (0, length - size)), "edge").ravel()
         tables["start"], tables["length"] = seen_as * size * length, length
         tables["first_diagonal"], tables["n_diagonals"] = spans[seen_as, 0], spans[seen_as, 1]
+        reach[has_form & (spans[:count, 1] > 0)] = wiring.METRIC
     tables["reach"].T[:] = reach
     tables["power"].T[:] = forms.power
     tables["unit"].T[:] = forms.scale / factors

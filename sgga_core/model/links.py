@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.driver.context import PIECE, current, in_parallel, in_pieces
+from sgga_core.driver.context import current, in_parallel, in_pieces, n_pieces
 from sgga_core.kernels import graph
 
 EDGE_WORK = 16  # about the operations that it takes to list an edge
@@ -32,8 +32,10 @@ def survey(edges: np.ndarray, weights: np.ndarray) -> Survey:
 
 
 def adjacency(n_nodes: int, edges: np.ndarray) -> graph.Adjacency:
-    links = graph.Adjacency(np.zeros(n_nodes + 1, np.int64), *(np.empty(edges.size, np.int32) for _ in range(2)))
-    count = min(current().threads, MOST_LISTERS, 1 + EDGE_WORK * len(edges) // PIECE)
+    links = graph.Adjacency(
+        np.zeros(n_nodes + 1, np.int64), *(np.empty(edges.size, np.int32) for _ in range(2))
+    )
+    count = min(current().threads, MOST_LISTERS, n_pieces(len(edges), EDGE_WORK))
     in_parallel(
         lambda at: graph.link(edges, links, n_nodes * at // count, n_nodes * (at + 1) // count), range(count)
     )

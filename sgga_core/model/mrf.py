@@ -249,6 +249,8 @@ class MRF:
         """The same edges with other attributes, for the library's own use. Nothing is checked."""
         other = copy.copy(self)
         other.__setstate__(changes | {"_structure": self._structure})
+        if "survey" in vars(self) and "weights" not in changes:
+            other.survey = self.survey
         return other
 
     def _adopt(

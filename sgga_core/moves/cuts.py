@@ -13,7 +13,7 @@ from sgga_core.model.conditioning import condition
 from sgga_core.model.links import adjacency
 from sgga_core.model.mrf import MRF, Labels, checked_model
 from sgga_core.model.scale import widest_edge
-from sgga_core.moves.flows import push_flow
+from sgga_core.moves.flows import cut_in_blocks, push_flow
 from sgga_core.moves.fusion import Fusion
 
 MAX_FLOW_NODES = 2**27
@@ -84,12 +84,9 @@ def as_binary(mrf: MRF) -> Choice | None:
 
 def roof_dual(mrf: MRF, choice: Choice) -> tuple[Labels, float | None]:
     """`qpbo` on finite costs. Where every node is labelled, the bound is their energy, and is left out."""
-    fusion, labels = Fusion(mrf), choice.zero.copy()
-    nodes = fusion.cut(choice, in_blocks=True)
-    tree = fusion.network.state["tree"][nodes]
-    labels[nodes] = np.where(
-        tree == UNDECIDED, -1, np.where(tree == SOURCE, choice.one[nodes], labels[nodes])
-    )
+    tree = cut_in_blocks(mrf, choice)
+    labels = np.where(tree == SOURCE, choice.one, choice.zero)
+    labels[tree == UNDECIDED] = -1
     return labels, _relaxed_energy(mrf, labels, choice) if labels.min() < 0 else None
 
 

@@ -6,9 +6,7 @@ from sgga_core.driver.context import checkpoint
 from sgga_core.kernels import moves
 from sgga_core.kernels.maxflow import Network
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.moves.flows import push_flow, push_in_blocks, settle
-
-NO_FLOWS = np.empty(0, np.float32)
+from sgga_core.moves.flows import NO_FLOWS, push_flow, settle
 
 
 class Fusion:
@@ -30,19 +28,14 @@ class Fusion:
         nodes = self.cut(choice, flows)
         return moves.accept(*self.graph, nodes, choice, labels)
 
-    def cut(self, choice: moves.Choice, flows: np.ndarray = NO_FLOWS, in_blocks: bool = False) -> np.ndarray:
-        """Leave the decisions in the network's trees, and return the nodes that had a choice.
-
-        in_blocks: use threads, which pays for a first cut of all nodes.
-        """
+    def cut(self, choice: moves.Choice, flows: np.ndarray = NO_FLOWS) -> np.ndarray:
+        """Leave the decisions in the network's trees, and return the nodes that had a choice."""
         checkpoint()
         _, links, network = self.graph
         nodes = self.nodes[: moves.differing(choice, self.nodes)]
+        moves.charge(self.mrf.terms, network, nodes, choice)
         n_products = moves.build(*self.graph, nodes, choice, flows)
-        if in_blocks:
-            push_in_blocks(self.mrf, network, nodes)
-        else:
-            push_flow(links, network, nodes)
+        push_flow(links, network, nodes)
         if len(flows):
             moves.record_flows(network.residual, flows)
         if n_products:

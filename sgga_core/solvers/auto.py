@@ -36,6 +36,9 @@ NO_DATA, CUT_LABELS = 0.1, 16
 UNLIKE = 0.03
 # Up to this much work an iteration, all nodes are sharpened: that ends lower, and a part would save no time.
 WHOLE = 2**19
+# Messages that took so much work, for each edge and label, leave large regions in doubt. Then each label gets
+# one cut, which adds up to two thirds to the time. Less would end lower on more models, and add more.
+SLOW = 512
 # Other methods are tried if this share of the energy's size is more than the bound promises to close.
 OPEN = 0.01
 # The tolerance grows to its full size over so much work, since a little more of it costs the user nothing.
@@ -63,10 +66,10 @@ class _Policy:
         self.search, self.others, self.wants_gap = search, Portfolio(search, rng), wants_gap
         self.bounds: list[float] = []  # of each iteration
         self.patience = PATIENCE_IF_ATTRACTING if self.others.attracts else PATIENCE
+        self.is_hurried = self.others.attracts and not (wants_gap or current().timed)
 
     def run(self) -> Steps:
         search, mrf, others = self.search, self.search.mrf, self.others
-        is_hurried = others.attracts and not (self.wants_gap or current().timed)
         if is_forest(mrf):
             pass  # which one iteration of messages solves
         elif "cuts" not in search.without and (choice := as_binary(mrf)):
@@ -76,19 +79,24 @@ class _Policy:
             yield from others.descend()
         elif mrf.max_labels <= CUT_LABELS and share_of_ties(mrf) > NO_DATA:
             yield from others.expand()
-        elif is_hurried and (changed := self.few_changes()) is not None:
+        elif self.is_hurried and (changed := self.few_changes()) is not None:
             search.prove(least_energy(mrf))
             yield from touch_up(search, changed)
             return
         if self.is_closed():
             return
-        self.messages, energy = Messages(mrf), search.energy
+        self.messages = Messages(mrf)
         self.pass_messages(1)
         yield search.step()
-        # Messages that find nothing to add to the cuts would take many iterations only to confirm them.
-        confirms_cuts = len(others.expanded) and search.energy == energy
-        if not (is_hurried and confirms_cuts and search.work >= self.patience):
+        if not self.cuts_suffice(0):
             yield from self.rounds()
+
+    def cuts_suffice(self, share: float) -> bool:
+        """Messages that add no more than this share to the cuts would take long only to confirm them."""
+        search, expanded = self.search, self.others.expanded
+        if not (self.is_hurried and len(expanded) and search.work >= self.patience):
+            return False
+        return score(search.mrf, expanded) - search.energy <= share * search.size
 
     def few_changes(self) -> np.ndarray | None:
         """Where to mend a start that solved a model much like this one; None for any other start."""
@@ -122,17 +130,25 @@ class _Policy:
                 is_worth_a_part = self.messages.work > WHOLE
                 yield from sharpen(search, self.messages, doubtful if is_worth_a_part else None, n_sharp)
             yield from others.mend()
+            if self.is_hurried and self.is_hopeless(rise):
+                yield from others.expand()
+                if self.cuts_suffice(self.tolerance):
+                    return
             if current().timed:
                 if search.gap > HOPELESS * rise:
                     yield from others.restart(times=HOPELESS_RESTARTS if self.is_hopeless(rise) else 1)
-            elif self.is_hopeless(rise):
+            elif self.is_hopeless(rise) and not self.is_hurried:
                 yield from others.until_idle()
                 if self.is_hopeless(rise):  # else the labeling was at fault, and not the bound
                     return
             elif self.has_stalled(energy - search.energy, rise):
                 is_open = self.stays_open(rise)
-                if (is_open or self.wants_gap or search.work < self.patience) and not self.is_closed():
+                if self.is_closed():
+                    return
+                if is_open or self.wants_gap or search.work < self.patience:
                     yield from self.try_others(None if is_open else doubtful)
+                elif search.work >= SLOW * search.mrf.max_labels * search.mrf.n_edges:
+                    yield from others.polish()
                 return
 
     def is_hopeless(self, rise: float) -> bool:

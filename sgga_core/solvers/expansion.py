@@ -4,7 +4,8 @@ import numpy as np
 
 from sgga_core.driver.step import Steps
 from sgga_core.model.mrf import MRF, Labels
-from sgga_core.moves.fusion import NO_FLOWS, Fusion
+from sgga_core.moves.flows import NO_FLOWS
+from sgga_core.moves.fusion import Fusion
 
 MAX_SAVED_FLOWS = 2**27  # 512 MB
 
@@ -12,6 +13,11 @@ MAX_SAVED_FLOWS = 2**27  # 512 MB
 def coarse_to_fine(n_labels: int) -> np.ndarray:
     """The labels in bit-reversed order: 0, 4, 2, 6, 1, ... Where labels are a scale, this ends lower."""
     return np.array(sorted(range(n_labels), key=lambda label: f"{label:032b}"[::-1]))
+
+
+def offer(mrf: MRF, labels: Labels, alpha: int) -> Labels:
+    """The label for every node that has it."""
+    return np.where(alpha < mrf.n_labels, np.int32(alpha), labels)
 
 
 def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
@@ -23,8 +29,9 @@ def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     untried = n_labels  # since the labeling last changed
     while untried:
         for alpha in coarse_to_fine(n_labels).tolist():
-            proposal = np.where(alpha < mrf.n_labels, np.int32(alpha), labels)
-            gain = fusion.fuse(labels, proposal, flows[alpha] if alpha < shared else NO_FLOWS)
+            gain = fusion.fuse(
+                labels, offer(mrf, labels, alpha), flows[alpha] if alpha < shared else NO_FLOWS
+            )
             untried = n_labels - 1 if gain else untried - 1
             if not untried:
                 break

@@ -19,7 +19,7 @@ from sgga_core.moves.cuts import roof_dual
 from sgga_core.moves.fusion import Fusion
 from sgga_core.moves.sampler import reheated, sampling_rows
 from sgga_core.moves.search import Search
-from sgga_core.solvers.expansion import expansion
+from sgga_core.solvers.expansion import expansion, offer
 from sgga_core.solvers.icm import icm
 from sgga_core.solvers.sgga import sgga
 
@@ -80,6 +80,16 @@ class Portfolio:
                     search.spend(self.sweep_work, self.mrf.max_labels)
             finally:  # also when the time is up
                 search.merge(self.expanded)
+            yield search.step()
+
+    def polish(self) -> Steps:
+        """Offer each label once."""
+        search, mrf = self.search, self.mrf
+        if self.attracts and "cuts" not in search.without:
+            note("expansion")
+            fusion = Fusion(mrf)
+            for alpha in range(mrf.max_labels):
+                fusion.fuse(search.labels, offer(mrf, search.labels, alpha))
             yield search.step()
 
     def mend(self) -> Steps:

@@ -1,8 +1,10 @@
 """Timing, memory and tables for the benchmarks."""
 
+import os
 import time
 import tracemalloc
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 Value = TypeVar("Value")
@@ -16,6 +18,17 @@ def timed(call: Callable[[], Value], repeats: int = 3) -> tuple[Value, float]:
         value = call()
         runs.append((value, time.perf_counter() - began))
     return sorted(runs, key=lambda run: run[1])[repeats // 2]
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Linux only."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def peak_bytes(call: Callable[[], object]) -> int:

@@ -3,12 +3,13 @@
 import itertools
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 import workloads
-from measure import print_table, timed
+from measure import one_core, print_table, timed
 from peers import gco_call
 
 import sgga_core as sg
@@ -30,7 +31,8 @@ def run(build: Build, repeats: int = 3, **options: Any) -> tuple[sg.Result, floa
         return sg.solve(build(), progress=False, **options)
 
     _, seconds = timed(call, repeats=1)
-    return timed(call, 15 if seconds < 0.1 else repeats)
+    with one_core() if options.get("threads") == 1 else nullcontext():  # building takes no `threads`
+        return timed(call, 15 if seconds < 1 else repeats)
 
 
 def above(energy: float, reference: float) -> str:

@@ -6,6 +6,8 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sgga_core.driver.context import copied, in_rows
+
 
 def position(mask: np.ndarray | np.bool_) -> list[int]:
     """The index of the first true entry."""
@@ -41,12 +43,12 @@ def unmasked(values: Any, filler: float, name: str) -> np.ndarray:
 
 def real_array(values: ArrayLike, name: str) -> np.ndarray:
     """A float64 copy in C order."""
-    return numbers(values, name).astype(np.float64, order="C")
+    return copied(numbers(values, name), np.float64)
 
 
 def check_costs(costs: np.ndarray, name: str, first_row: int = 0) -> None:
     """Refuse NaN and minus infinity."""
-    if costs.dtype.kind == "f" and costs.size and not costs.min() > -np.inf:
+    if costs.dtype.kind == "f" and costs.size and not np.min(in_rows(np.min, costs)) > -np.inf:
         at = position(~(costs > -np.inf))
         found = "NaN" if np.isnan(costs[tuple(at)]) else "minus infinity"
         at[:1] = [row + first_row for row in at[:1]]
@@ -57,7 +59,7 @@ def cost_array(values: ArrayLike, name: str) -> np.ndarray:
     """A float64 copy that holds neither NaN nor minus infinity."""
     costs = numbers(values, name)
     check_costs(costs, name)
-    return costs.astype(np.float64, order="C")
+    return copied(costs, np.float64)
 
 
 def integers(values: ArrayLike, name: str) -> np.ndarray:
@@ -79,7 +81,7 @@ def integer_array(values: ArrayLike, name: str) -> np.ndarray:
 def all_below(indices: np.ndarray, end: int) -> bool:
     """Whether these integers all lie from 0 to end - 1."""
     if indices.dtype == np.int64:  # as unsigned, a negative number is huge, so one pass does
-        return int(indices.view(np.uint64).max(initial=0)) < end
+        return int(max(in_rows(lambda rows: rows.max(initial=0), indices.view(np.uint64)))) < end
     return int(indices.min(initial=0)) >= 0 and int(indices.max(initial=0)) < end
 
 

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
@@ -154,6 +155,26 @@ def test_a_model_is_scored_and_cut_in_pieces(seed, monkeypatch):
         )
     change = naive.energy(part, other[nodes]) - naive.energy(part, one[nodes])
     assert change == pytest.approx(naive.energy(mrf, mixed) - naive.energy(mrf, one))
+
+
+@pytest.mark.parametrize("shape", [(1, 40), (3, 9), (30, 2)])
+def test_a_model_is_built_and_checked_in_pieces(shape, monkeypatch):
+    unary = np.asfortranarray(np.random.default_rng(0).integers(9, size=(*shape, 3)))
+    whole, n_threads = sg.MRF.grid(unary, sg.potts(3)), threading.active_count()
+    monkeypatch.setattr(context, "PIECE", 8)
+    edges = whole.edges.astype(int)
+    edges[-1] = edges[-1, ::-1]
+    for mrf in sg.MRF.grid(unary, sg.potts(3)), sg.MRF(whole.unary, edges, sg.potts(3)):
+        assert np.array_equal(mrf.costs, unary.ravel()) and np.array_equal(mrf.edges, whole.edges)
+    assert threading.active_count() <= n_threads
+    spoilt, edges[-1] = unary.astype(float), (0, whole.n_nodes)
+    spoilt[-1, -1, -1] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        sg.MRF.grid(spoilt, sg.potts(3))
+    with pytest.raises(ValueError, match="out of range"):
+        sg.MRF(whole.unary, edges, sg.potts(3))
+    with context.Context(threads=3).entered(), pytest.raises(ValueError, match="out of range"):
+        whole.energy(3 * (np.arange(whole.n_nodes) == whole.n_nodes - 1))
 
 
 def test_a_child_can_use_threads_after_its_parent_did(monkeypatch):

@@ -3,10 +3,12 @@
 Outside a run there is no deadline and one thread, so a solver can also be called as a plain generator.
 """
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -17,8 +19,10 @@ from sgga_core.driver.clock import Clock
 
 # Operations between two looks at the clock, 5 to 50 ms: fewer would keep a deadline better, at more calls.
 SLICE = 2**27
-PIECE = 2**22  # operations that are worth waking a thread for: fewer would share out smaller loops
+PIECE = 2**20  # operations that are worth waking a thread for: fewer would share out smaller loops
+MOST_PIECES = 16  # of one loop: more would feed more cores, at a call each
 CALL = 2**16  # the operations that a call from Python is worth
+ENTRY = 4  # and those that numpy spends on an entry of a large array
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -66,6 +70,21 @@ def current() -> Context:
     return _current.get() or Context()
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def on_all_cores() -> Iterator[None]:
+    """For work before a run. Inside one, its own threads hold."""
+    if _current.get():
+        yield
+        return
+    context = Context(threads=usable_cores())
+    with context.entered(), context.pool:
+        yield
+
+
 def checkpoint() -> None:
     """End the run here if it is due. The driver then scores the solver's labels as they stand."""
     if (context := _current.get()) and context.solving and context.reason_to_stop:
@@ -109,8 +128,8 @@ def in_parallel(work: Callable[[Item], Answer], items: Sequence[Item]) -> list[A
 
 
 def n_pieces(count: int, cost: float) -> int:
-    """How many pieces so many items, of about `cost` operations each, are worth: 1, or an even number."""
-    return 2 * int(count * cost / PIECE / 2) or 1
+    """The pieces that so many items of about `cost` operations are worth. An even number shares out best."""
+    return min(2 * int(count * cost / PIECE / 2), MOST_PIECES, count) or 1
 
 
 def in_pieces(work: Callable[[int, int], Answer], count: int, cost: float) -> list[Answer]:
@@ -118,6 +137,21 @@ def in_pieces(work: Callable[[int, int], Answer], count: int, cost: float) -> li
     if (n := n_pieces(count, cost)) == 1:
         return [work(0, count)]
     return in_parallel(lambda at: work(count * at // n, count * (at + 1) // n), range(n))
+
+
+def in_rows(work: Callable[..., Answer], *arrays: np.ndarray) -> list[Answer]:
+    """`in_pieces` for a step of numpy: `work` gets the same rows of each array."""
+    if arrays[0].size * ENTRY < PIECE:
+        return [work(*arrays)]
+    cost = ENTRY * arrays[0][0].size
+    return in_pieces(lambda start, stop: work(*(array[start:stop] for array in arrays)), len(arrays[0]), cost)
+
+
+def copied(array: np.ndarray, dtype: type) -> np.ndarray:
+    """A copy in C order."""
+    copy: np.ndarray = np.empty(array.shape, dtype)
+    in_rows(partial(np.copyto, casting="unsafe"), copy, array)
+    return copy
 
 
 class _Listener(event.Listener):

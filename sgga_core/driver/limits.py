@@ -1,6 +1,5 @@
 """What a user may set for any run, and Ctrl-C."""
 
-import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -9,15 +8,14 @@ from contextlib import contextmanager
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.driver.context import Context
+from sgga_core.driver.context import Context, usable_cores
 
 
 def checked_context(iterations: int | None, time_limit: float | None, threads: int | None) -> Context:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return Context(
         np.inf if time_limit is None else checks.number(time_limit, "time_limit"),
         np.inf if iterations is None else checks.count(iterations, "iterations", least=0),
-        usable if threads is None else checks.count(threads, "threads"),
+        usable_cores() if threads is None else checks.count(threads, "threads"),
     )
 
 

@@ -23,12 +23,15 @@ _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
 
 
-def zeros(shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Like np.zeros, but starting on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
+def _aligned(make: Callable[..., np.ndarray], shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
+    memory = make(size + 64, np.uint8)
     skip = -memory.ctypes.data % 64
     return memory[skip : skip + size].view(dtype).reshape(shape)
+
+
+zeros, empty = partial(_aligned, np.zeros), partial(_aligned, np.empty)
 
 
 class Lanes(types.Type):
@@ -70,9 +73,9 @@ def _lesser(builder: Any, one: Any, other: Any) -> Any:
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
     if isinstance(given, Lanes):
         return value
-    empty = context.get_value_type(lanes)(ir.Undefined)
+    blank = context.get_value_type(lanes)(ir.Undefined)
     scalar = context.cast(builder, value, given, lanes.dtype)
-    return _as_vector(builder, builder.insert_element(empty, scalar, _INT(0)), [0] * lanes.width, lanes)
+    return _as_vector(builder, builder.insert_element(blank, scalar, _INT(0)), [0] * lanes.width, lanes)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:

@@ -24,11 +24,11 @@ def adopt_better_parts(
     Only parts that lie among these nodes are settled, and then leave the mask `differs`. So threads can
     take a range each.
     """
-    seen, members = np.zeros(len(labels), np.bool_), np.empty(stop - start, np.uint32)
-    for seed in range(np.uint64(start), np.uint64(stop)):
-        if not differs[seed] or seen[seed]:
+    seen, members = np.zeros(stop - start, np.bool_), np.empty(stop - start, np.uint32)
+    for seed in range(start, stop):
+        if not differs[np.uint64(seed)] or seen[seed - start]:
             continue
-        members[0], seen[seed], done, count, change, is_whole = seed, True, 0, 1, 0.0, True
+        members[0], seen[seed - start], done, count, change, is_whole = seed, True, 0, 1, 0.0, True
         while done < count:
             node, done = members[np.uint64(done)], done + 1
             change += node_cost(terms, node, rival[node]) - node_cost(terms, node, labels[node])
@@ -36,8 +36,8 @@ def adopt_better_parts(
                 other, edge = np.uint32(links.neighbour[link]), np.uint32(links.edge[link])
                 if differs[other] and not start <= other < stop:
                     is_whole = False
-                elif differs[other] and not seen[other]:
-                    members[np.uint64(count)], seen[other], count = other, True, count + 1
+                elif differs[other] and not seen[other - start]:
+                    members[np.uint64(count)], seen[other - start], count = other, True, count + 1
                 if node < other or not differs[other]:
                     low, high = min(node, other), max(node, other)
                     before = pair_cost(terms, edge, labels[low], labels[high])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.driver.context import in_parallel, note, slices
+from sgga_core.driver.context import in_parallel, in_rows, note, slices
 from sgga_core.kernels import lanes, wiring
 from sgga_core.kernels.long_pass import long_pass
 from sgga_core.kernels.short_pass import short_pass
@@ -72,13 +72,14 @@ class Messages:
             vectors=longest * self.uniform,
             place=place,
             slot=slot,
-            unary=lanes.zeros(n_costs * width, dtype),
+            unary=lanes.empty(n_costs * width, dtype),
             tables=np.resize(tables.records, max(1, len(tables.records))),  # a pass begins with the first
             entries=lanes.zeros(len(tables.entries) + longest * width, dtype),
             diagonals=tables.diagonals,
         )
         self.costs.entries[: len(tables.entries)] = tables.entries
-        self.values = lanes.zeros(n_messages * width, dtype)
+        self.values = lanes.empty(n_messages * width, dtype)
+        in_rows(lambda values: values.fill(0), self.values)
         n_links = 2 * mrf.n_edges + 1
         alike = len(tables.records) == 2 and tables.records[0] == tables.records[1]
         self.wiring = wiring.Wiring(

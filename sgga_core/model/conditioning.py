@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sgga_core.driver.context import in_rows
 from sgga_core.kernels import reduction
 from sgga_core.model.mrf import MRF
 from sgga_core.model.scale import WIDE, typical_cost, typical_spreads, widest_edge
@@ -42,7 +43,7 @@ class Conditioned(NamedTuple):
 def condition(mrf: MRF) -> Conditioned:
     with np.errstate(over="ignore", invalid="ignore"):
         exact = _untangled(mrf)
-        if _is_tame(exact, exact.costs.max()):
+        if _is_tame(exact, max(in_rows(np.max, exact.costs))):
             return Conditioned(exact, exact, 0.0)
         if (soft := _with_forbidden_labels_softened(exact)) is not None:
             return Conditioned(exact, soft, 0.0)

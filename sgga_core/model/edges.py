@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
+from sgga_core.driver.context import copied, in_rows
 from sgga_core.kernels.graph import find_repeats
 from sgga_core.model.tables import TablePool
 
@@ -42,7 +43,10 @@ def normalise(edges: Edges, n_labels: np.ndarray) -> Edges:
 def with_finite_weights(edges: Edges) -> Edges:
     """Move infinite weights into tables of their own, and refuse any product of minus infinity."""
     _, weights, table_index, tables = edges
-    if weights.max(initial=0) < np.inf and tables.values.max(initial=0) < np.inf:
+    if (
+        all(in_rows(lambda some: some.max(initial=0) < np.inf, weights))
+        and tables.values.max(initial=0) < np.inf
+    ):
         return _without_unused_tables(edges)
     hard = np.isinf(weights)
     bottomless = (weights < 0) & np.isinf(tables.reduce(np.maximum))[table_index]
@@ -63,7 +67,7 @@ def _checked_ends(edges: ArrayLike, n_nodes: int) -> np.ndarray:
         raise ValueError(
             f"edge {edge} {tuple(given[edge].tolist())} is out of range: the nodes are 0 to {n_nodes - 1}"
         )
-    return given.astype(np.int32, order="C")
+    return copied(given, np.int32)
 
 
 def _is_one_table(pairwise: Any) -> bool:
@@ -128,8 +132,9 @@ def _with_own_tables(edges: Edges, transposed: np.ndarray) -> Edges:
 def ascending(edges: Edges) -> Edges:
     """Put each edge's lower node first."""
     one, other = edges.ends.T
-    if not (flipped := one >= other).any():
+    if all(in_rows(lambda ends: (ends[:, 0] < ends[:, 1]).all(), edges.ends)):
         return edges
+    flipped = one >= other
     if (loops := one == other).any():
         edge = int(loops.argmax())
         raise ValueError(

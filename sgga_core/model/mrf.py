@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.driver.context import in_pieces
+from sgga_core.driver.context import copied, in_pieces, in_rows, on_all_cores
 from sgga_core.kernels import graph
 from sgga_core.model import grids, lattice, links, nodes
 from sgga_core.model.edges import Edges, ascending, checked_edges, normalise, with_finite_weights
@@ -37,6 +37,7 @@ class MRF:
     changes. Its attributes hold the same energy in a normal form: one edge a pair, the lower node first.
     """
 
+    @on_all_cores()
     def __init__(
         self,
         unary: ArrayLike | Sequence[ArrayLike],
@@ -55,6 +56,7 @@ class MRF:
         self._adopt(costs, n_labels, normalise(given, n_labels), constant, shape)
 
     @classmethod
+    @on_all_cores()
     def grid(
         cls,
         unary: ArrayLike,
@@ -277,13 +279,14 @@ class MRF:
         if array.shape not in (self.shape, (self.n_nodes,)):
             raise ValueError(f"{name} has shape {array.shape}; expected {self.shape}")
         flat = array.ravel()
-        if (bad := (flat < least) | (flat >= self.n_labels)).any():
+        if not all(in_rows(lambda own, ends: own.min() >= least and (own < ends).all(), flat, self.n_labels)):
+            bad = (flat < least) | (flat >= self.n_labels)
             node = int(bad.argmax())
             raise ValueError(
                 f"{name}{checks.position(bad.reshape(array.shape))} is {flat[node]}, out of range: "
                 f"that node has labels 0 to {self.n_labels[node] - 1}{', and -1 frees it' if least else ''}"
             )
-        return flat.astype(np.int32)
+        return copied(flat, np.int32)
 
     def _freeze(self) -> None:
         of_nodes = self.costs, self.first_cost, self.n_labels

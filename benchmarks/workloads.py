@@ -168,4 +168,28 @@ def flow(picture: str = "astronaut", seed: int = 0) -> Workload:
     return Workload(np.rint(4 * unary).astype(int), edges, table, np.full(len(edges), 16))
 
 
-ALL = (superpixels, scores, flow, cloud, volume, cutout, organ, motorcycle)
+def strokes(picture: str = "coffee", seed: int = 0, n_labels: int = 5) -> Workload:
+    """Regions of 400 x 600 pixels from 15 strokes and the picture's edges. No other pixel has data."""
+    image, edges = photograph(picture, (400, 600)), lattice((400, 600))
+    unary, corners = (
+        np.zeros((400, 600, n_labels), int),
+        np.random.default_rng(seed).integers((396, 540), size=(15, 2)),
+    )
+    for turn, (row, column) in enumerate(corners):
+        unary[row : row + 4, column : column + 60] = 10_000 * potts(n_labels)[turn % n_labels]
+    return Workload(unary, edges, potts(n_labels), contrast(image.reshape(-1, 3), edges, 100))
+
+
+def outline(picture: str = "coffee", seed: int = 0) -> Workload:
+    """One object from strokes."""
+    return strokes(picture, seed, 2)
+
+
+def variation(picture: str = "camera", seed: int = 0) -> Workload:
+    """Denoising 256 x 256 pixels to 64 grey levels, with L1 data and total variation."""
+    image = photograph(picture, (256, 256)) + np.random.default_rng(seed).normal(0, 20, (256, 256))
+    unary, edges = np.rint(abs(image[..., None] - np.linspace(0, 255, 64))).astype(int), lattice((256, 256))
+    return Workload(unary, edges, abs(np.arange(64)[:, None] - np.arange(64)), np.full(len(edges), 4))
+
+
+ALL = (superpixels, scores, flow, cloud, volume, cutout, organ, motorcycle, strokes, outline, variation)

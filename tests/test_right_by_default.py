@@ -265,12 +265,20 @@ def test_strokes_of_many_labels_get_cuts_and_no_restarts():
     assert result.energy <= sg.solve(mrf, "expansion").energy and "annealing" not in result.path
 
 
+def few_samples(table):
+    rng, levels = np.random.default_rng(1), np.arange(len(table))
+    picture = rng.uniform(0, levels[-1], (6, 6)).repeat(16, 0).repeat(16, 1) + rng.normal(size=(96, 96))
+    return sg.MRF.grid(8 * abs(picture[..., None] - levels) * (rng.random((96, 96, 1)) < 0.03), table)
+
+
 def test_slow_messages_are_followed_by_cuts():
-    rng = np.random.default_rng(0)
-    picture = rng.uniform(0, 23, (6, 6)).repeat(12, 0).repeat(12, 1) + rng.normal(size=(72, 72))
-    unary = 8 * abs(picture[..., None] - np.arange(24)) * (rng.random((72, 72, 1)) < 0.03)
-    mrf = sg.MRF.grid(unary, sg.truncated_linear(24, weight=1, truncation=5))
+    mrf = few_samples(sg.truncated_linear(24, weight=0.5, truncation=5))
     assert sg.solve(mrf).energy < sg.solve(mrf, without=["cuts", "restarts"]).energy
+
+
+def test_expansion_is_not_trusted_on_a_quadratic_table():
+    mrf = few_samples(sg.truncated_quadratic(16, weight=0.5, truncation=9))
+    assert sg.solve(mrf).energy < 0.97 * sg.solve(mrf, "expansion").energy
 
 
 def test_a_new_seed_needs_only_a_touch_up_but_a_poor_start_gets_a_full_run(monkeypatch):

@@ -28,8 +28,8 @@ LAST_GAIN = 4
 # The bound is not expected to rise again by more than so many times its last rise. Less gives up sooner.
 HOPELESS = 4
 HOPELESS_RESTARTS = 3  # for each round, under a time limit, where the messages get nowhere
-# Messages crawl through nodes that have no data of their own, and cuts do not. So cuts go first if this share
-# of the nodes has none, unless there are so many labels that a cut for each costs more than the crawl.
+# Messages crawl through nodes that have no data of their own, and cuts do not. So on a metric, cuts go first
+# if this share of the nodes has none, unless there are so many labels that a cut for each costs more.
 NO_DATA, CUT_LABELS = 0.1, 16
 # A reading that is lower than the best labeling, and differs from it at this share of the nodes, just
 # replaces it. Merging the two would gain a little, and take as long as several iterations.
@@ -77,7 +77,7 @@ class _Policy:
         elif not others.attracts:
             search.prove(least_energy(mrf))
             yield from others.descend()
-        elif mrf.max_labels <= CUT_LABELS and share_of_ties(mrf) > NO_DATA:
+        elif others.is_metric and mrf.max_labels <= CUT_LABELS and share_of_ties(mrf) > NO_DATA:
             yield from others.expand()
         elif self.is_hurried and (changed := self.few_changes()) is not None:
             search.prove(least_energy(mrf))
@@ -94,7 +94,7 @@ class _Policy:
     def cuts_suffice(self, share: float) -> bool:
         """Messages that add no more than this share to the cuts would take long only to confirm them."""
         search, expanded = self.search, self.others.expanded
-        if not (self.is_hurried and len(expanded) and search.work >= self.patience):
+        if not (self.is_hurried and self.others.is_metric and len(expanded) and search.work >= self.patience):
             return False
         return score(search.mrf, expanded) - search.energy <= share * search.size
 

@@ -47,6 +47,8 @@ class Portfolio:
         # Every edge costs more, the further its labels are apart.
         is_negative = min(forms.scale.min(initial=0), self.mrf.survey.least_weight) < 0
         self.attracts = bool(forms.power.all() and not is_negative)
+        # And no detour is cheaper than a jump. Otherwise expansion can end far above the minimum.
+        self.is_metric = self.attracts and bool(((forms.power == 1) | (forms.truncation <= 2)).all())
         self.sweep_work, self.n_restarts = sweep_work(self.mrf), 0
         self.hard = np.inf  # from here on a cost is taken for a constraint
         self.expanded = np.empty(0, np.int32)  # where expansion last ended

@@ -1,7 +1,6 @@
 """The default call, model building included, beside the C++ graph cuts."""
 
 import itertools
-import time
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
@@ -56,11 +55,15 @@ def everyday() -> None:
 
 
 def seconds_until(build: Build, energy: float) -> float:
-    """When a call with a generous time limit first holds a labeling that low."""
-    began = time.perf_counter()
-    for state in sg.iterate(build(), time_limit=10):
-        if state.best_energy <= energy:
-            return time.perf_counter() - began
+    """The median wall time of five calls, under the least time limit at which most of them end that low."""
+
+    def call(limit: float) -> sg.Result:
+        return sg.solve(build(), time_limit=limit, progress=False)
+
+    for limit in np.geomspace(0.05, 2, 75):
+        runs = [timed(partial(call, limit), repeats=1) for _ in range(5)]
+        if np.median([result.energy for result, _ in runs]) <= energy:
+            return float(np.median([seconds for _, seconds in runs]))
     return np.inf
 
 
@@ -68,7 +71,7 @@ def middlebury() -> None:
     def rows(name: str) -> Iterator[list[str]]:
         data = sg.datasets.load(name)
         build, (label, call) = builder(data.mrf), gco_call(name, data.mrf)
-        labels, peer = timed(call, repeats=1 if name in ("venus", "penguin") else 5)
+        labels, peer = timed(call, repeats=5)
 
         def row(solver: str, energy: float, seconds: float) -> list[str]:
             return [name, solver, above(energy, data.best_known), f"{seconds:.3f}", f"{peer / seconds:.1f}"]
@@ -78,7 +81,7 @@ def middlebury() -> None:
             result, seconds = run(build, 5, **options)
             yield row(solver, result.energy, seconds)
         if name not in ("ring", "snail"):
-            seconds = float(np.median([seconds_until(build, CLOSE * data.best_known) for _ in range(5)]))
+            seconds = seconds_until(build, CLOSE * data.best_known)
             yield row("default, until within 0.1%", CLOSE * data.best_known, seconds)
             for method in ("guided", "sgga"):
                 result, seconds = run(build, 1, method=method)

@@ -169,6 +169,30 @@ def test_few_of_many_labels_are_worth_sending(table):
     check_against_plain_code(sg.MRF.grid(unary, table))
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_part_goes_on_from_the_messages_of_the_whole(seed):
+    own = (
+        naive.random_model(seed, max_nodes=12, max_labels=40)
+        if seed
+        else naive.random_grid(0, (5, 6), sg.potts(5))
+    )
+    rows = [np.zeros(3)] * 2 + [own.unary[node, :size] for node, size in enumerate(own.n_labels)]
+    tables = [100 * sg.potts(3), *map(own.edge_table, range(own.n_edges))]
+    mrf, nodes = (
+        sg.MRF(rows, np.r_[[[0, 1]], own.edges + 2], tables),
+        np.arange(own.n_nodes, dtype=np.int32) + 2,
+    )
+    whole, part, alone = (
+        Messages(mrf),
+        Messages(part_of(mrf, nodes, None)),
+        Messages(part_of(mrf, nodes, None)),
+    )
+    for messages in whole, alone:
+        messages.iterate()
+    part.inherit(whole, nodes)
+    assert part.prove() == pytest.approx(alone.prove(), rel=1e-5, abs=1e-3)
+
+
 def test_seams_hardly_slow_the_bound_and_leave_it_true(monkeypatch):
     mrf, bounds = naive.random_grid(1, (140, 3), sg.potts(4, 60)), []
     for least_work in (np.inf, 1):

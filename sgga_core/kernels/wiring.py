@@ -17,6 +17,7 @@ from sgga_core.kernels.short_loops import few
 FAR = 1e30  # the cost of a label that a node lacks
 WINDOW = 48  # the longest reach at which trying every distance beats a scalar pass in O(L)
 AHEAD = 16  # vectors: so long before their use, costs and messages are asked from memory
+MOST_INHERITED = 64  # links: each is looked up among the others, so a hub starts afresh
 ROWS, METRIC, WIDE_FORM = -1, -2, -3  # in place of a reach
 
 # A table, scaled to a spread of about 1, as one end of an edge sees it.
@@ -167,6 +168,35 @@ def wire_links(
         n_chains = max(1, n_lower, last - first - n_lower)
         wiring.shares[node, 0] = 1 / n_chains
         wiring.shares[node, 1] = 1 / max(n_chains, middle - first)
+
+
+@kernel
+def inherit(
+    whole: tuple[Wiring, np.ndarray, int],
+    part: tuple[Wiring, np.ndarray, int],
+    nodes: np.ndarray,
+    n_labels: np.ndarray,
+    factor: float,
+    start: int,
+    stop: int,
+) -> None:
+    """After an outward pass, copy the messages into these nodes of a part, whose node i is nodes[i].
+
+    whole, part: (wiring, messages, lanes in a vector). A message that runs the other way there is left out.
+    """
+    (known, source, source_width), (wiring, target, width) = whole, part
+    for turn in range(start, stop):
+        node = np.uint32(turn)
+        (first, middle, _), (begin, end, _) = ends_of(wiring, node), ends_of(known, np.uint32(nodes[node]))
+        for link in few(first, middle if end - begin <= MOST_INHERITED else first):
+            for match in few(begin, end):
+                if known.other[match] == nodes[wiring.other[link]]:
+                    origin, to = (
+                        np.uint64(known.slot[match] * source_width),
+                        np.uint64(wiring.slot[link] * width),
+                    )
+                    for label in range(np.uint64(n_labels[node])):
+                        target[to + label] = source[origin + label] * factor
 
 
 @inline

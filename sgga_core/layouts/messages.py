@@ -1,11 +1,12 @@
 """The messages of TRW-S, laid out for a vector kernel and cut into blocks for threads."""
 
 import itertools
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.driver.context import in_parallel, in_rows, note, slices
+from sgga_core.driver.context import in_parallel, in_pieces, in_rows, note, slices
 from sgga_core.kernels import lanes, wiring
 from sgga_core.kernels.long_pass import long_pass
 from sgga_core.kernels.short_pass import short_pass
@@ -107,6 +108,12 @@ class Messages:
 
         in_parallel(fill, list(self.scratch))
         note(f"messages on vectors of {np.dtype(dtype)}")
+
+    def inherit(self, whole: "Messages", nodes: np.ndarray) -> None:
+        """Begin from the messages of the model that these are the `nodes` of."""
+        both = [(own.wiring, own.values, own.width) for own in (whole, self)]
+        copy = partial(wiring.inherit, *both, nodes, self.mrf.n_labels, self.scale / whole.scale)
+        in_pieces(copy, len(nodes), self.work / len(nodes))
 
     def iterate(self, labels: Labels = _NO_LABELS, boost: float = 1) -> None:
         """Pass inward and then outward. It reads off `labels`, if given."""

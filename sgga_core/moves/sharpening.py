@@ -14,6 +14,7 @@ from sgga_core.moves.search import Search
 
 BOOST = 2  # the last one. On a 4-connected grid that is belief propagation.
 EASING = 3  # the boost rises with this power of the time: a higher one lingers longer near TRW-S
+INHERITED = 0.25  # the share of a part's ramp that the whole's messages stand for: more ends higher
 READINGS = 3  # iterations between two labelings: each gives merging a chance, and costs about half of one
 # Nodes are unclear below the first of these margins that leaves at most the share FEW so. A rim of up to RIM
 # edges joins them while they stay FEW and, after its first edge, grow at most GROWTH times. More of any of
@@ -22,7 +23,7 @@ MARGINS, FEW, RIM, GROWTH = (0.1, 0.05), 0.4, 4, 4
 
 
 def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_iterations: int) -> Steps:
-    """Solve the `doubtful` nodes anew, given the rest. Without any, go on from the `messages` of all."""
+    """Go on from the `messages` on the `doubtful` nodes, given the rest; with None, on all."""
     if doubtful is None:
         note("sharpening")
         unboosted = messages.values.copy()  # from which the bound goes on rising
@@ -31,8 +32,9 @@ def sharpen(search: Search, messages: Messages, doubtful: np.ndarray | None, n_i
         search.spend(messages.work, n_iterations // 2)
     elif doubtful.any():
         note("sharpening of the nodes in doubt")
-        with search.within(np.flatnonzero(doubtful)) as part:
-            exhaust(ramp(part, Messages(part.mrf), n_iterations))
+        with search.within(nodes := np.flatnonzero(doubtful).astype(np.int32)) as part:
+            (own := Messages(part.mrf)).inherit(messages, nodes)
+            exhaust(ramp(part, own, n_iterations, first=int(INHERITED * n_iterations)))
         search.spend(messages.work * share(doubtful), n_iterations)
         yield search.step()
 

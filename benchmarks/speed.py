@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from peers import gco_call
 import sgga_core as sg
 
 CLOSE = 1.001  # of the best known energy
+FEWEST_TURNS, MOST_TURNS, TURNS_SECONDS = 5, 25, 20  # more gives a steadier median, and a longer run
 Build = Callable[[], sg.MRF]
 
 
@@ -30,8 +30,19 @@ def run(build: Build, repeats: int = 3, **options: Any) -> tuple[sg.Result, floa
         return sg.solve(build(), progress=False, **options)
 
     _, seconds = timed(call, repeats=1)
-    with one_core() if options.get("threads") == 1 else nullcontext():  # building takes no `threads`
-        return timed(call, 15 if seconds < 1 else repeats)
+    return timed(call, 15 if seconds < 1 else repeats)
+
+
+def run_on_all_and_one(build: Build) -> tuple[sg.Result, float, float]:
+    """The result, and the median seconds on all cores and on one. They take turns, as the machine drifts."""
+    result = sg.solve(build(), progress=False)
+    times = []
+    while len(times) < FEWEST_TURNS or (len(times) < MOST_TURNS and np.sum(times) < TURNS_SECONDS):
+        _, on_all = timed(lambda: sg.solve(build(), progress=False), repeats=1)
+        with one_core():  # building takes no `threads`
+            _, on_one = timed(lambda: sg.solve(build(), progress=False, threads=1), repeats=1)
+        times.append((on_all, on_one))
+    return result, *np.median(times, axis=0)
 
 
 def above(energy: float, reference: float) -> str:
@@ -44,7 +55,7 @@ def everyday() -> None:
         peer, energy, seconds = load.peer()
         if seconds < 1:
             seconds = float(np.median([load.peer()[2] for _ in range(15)]))
-        (result, both), (_, one) = run(load.mrf), run(load.mrf, threads=1)
+        result, both, one = run_on_all_and_one(load.mrf)
         times = f"{seconds:.3f}", f"{both:.3f}", f"{one:.3f}", f"{seconds / both:.1f}", f"{one / both:.2f}"
         return [make.__name__, peer, above(result.energy, energy), *times]
 
@@ -77,9 +88,9 @@ def middlebury() -> None:
             return [name, solver, above(energy, data.best_known), f"{seconds:.3f}", f"{peer / seconds:.1f}"]
 
         yield row(label, data.mrf.energy(labels), peer)
-        for solver, options in (("default", {}), ("default, one thread", {"threads": 1})):
-            result, seconds = run(build, 5, **options)
-            yield row(solver, result.energy, seconds)
+        result, both, one = run_on_all_and_one(build)
+        yield row("default", result.energy, both)
+        yield row("default, one thread", result.energy, one)
         if name not in ("ring", "snail"):
             seconds = seconds_until(build, CLOSE * data.best_known)
             yield row("default, until within 0.1%", CLOSE * data.best_known, seconds)

@@ -8,11 +8,10 @@ from sgga_core.model.mrf import MRF
 
 def table_rows(mrf: MRF) -> Rows:
     count, links = len(mrf.tables), mrf.adjacency
-    both = mrf.tables.select(np.arange(count).repeat(2), np.tile([False, True], count))
+    both = mrf.tables.select(np.arange(count).repeat(2), np.tile([False, True], count), spare=FEW)
     table = 2 * mrf.table_index[links.edge] + (links.neighbour == mrf.edges[links.edge, 1])
-    values = np.r_[both.values, np.zeros(FEW)]
     return Rows(
-        mrf.weights[links.edge], table.astype(np.uint32), values, both.start, both.shapes[:, 1].copy()
+        mrf.weights[links.edge], table.astype(np.uint32), both.values, both.start, both.shapes[:, 1].copy()
     )
 
 

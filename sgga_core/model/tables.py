@@ -59,9 +59,9 @@ class TablePool:
         more = TablePool.of(tables)
         return TablePool.from_flat(np.r_[self.values, more.values], np.r_[self.shapes, more.shapes])
 
-    def select(self, tables: np.ndarray, transposed: np.ndarray) -> "TablePool":
-        """A new pool of the chosen tables, each transposed where asked."""
+    def select(self, tables: np.ndarray, transposed: np.ndarray, spare: int = 0) -> "TablePool":
+        """A new pool of the chosen tables, each transposed where asked, and then `spare` zeros."""
         shapes = np.where(transposed[:, None], self.shapes[tables, ::-1], self.shapes[tables])
-        pool = TablePool.from_flat(np.empty(self.sizes[tables].sum()), shapes)
+        pool = TablePool.from_flat(np.zeros(self.sizes[tables].sum() + spare), shapes)
         copy_tables(self.values, self.start[tables], pool.shapes, transposed.astype(bool), pool.values)
         return pool

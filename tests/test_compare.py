@@ -2,11 +2,13 @@
 
 import importlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import threading
 from functools import partial
+from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -16,8 +18,7 @@ from scipy import stats
 
 import sgga_core as sg
 from sgga_core import lab
-from sgga_core.lab import comparing, fingerprint, parallel, tables
-from sgga_core.solvers.stga import stga
+from sgga_core.lab import fingerprint, parallel, tables
 
 METHODS = {"sgga": lab.Method("sgga", rho=0.5), "trws": lab.Method("trws", iterations=20, seeds=1)}
 
@@ -134,7 +135,33 @@ def test_awkward_models_are_tabled_and_plotted(kind):
     assert "ICM" in repr(race) and "guess" in race.table(text=True).to_latex()
 
 
-def test_bad_labels_raise_and_name_their_run(data):
+@pytest.mark.parametrize("workers", [None, 2])
+def test_the_others_finish_when_a_method_raises_and_the_failure_is_shown(data, tmp_path, workers):
+    class Awkward(Exception):
+        def __init__(self, what, why):  # so it cannot be unpickled
+            super().__init__(f"{what} <{why}>")
+
+    def fussy(mrf, labels, rng):
+        if mrf.n_nodes == 4 or rng.random() < 0.6:  # true of seed 1, and not of seed 0
+            raise Awkward("no", "reason")
+        yield labels
+
+    models = {"tiny": sg.MRF.grid(np.eye(4)[:, :2].reshape(2, 2, 2), sg.potts(2)), "noise": data}
+    methods = [lab.Method(fussy, version=1), "icm"]
+    with pytest.warns(RuntimeWarning, match="fussy failed on .*Awkward: no <reason>"):
+        race = lab.compare(models, methods, 2, workers=workers, store=tmp_path)
+    assert set(race.failures) == {("tiny", "fussy", 0), ("tiny", "fussy", 1), ("noise", "fussy", 1)}
+    assert "in fussy" in race.failures["tiny", "fussy", 0].traceback
+    assert len(kept(tmp_path)) == 5
+    for table in (race.table(), race.table(seconds=10)):
+        assert table.energy.isna().tolist() == (table.method == "fussy").tolist()
+    assert race.first("noise")["icm"].energy == sg.solve(data.mrf, "icm", init=data.start).energy
+    assert list(race.first("tiny")) == ["icm"]
+    assert "no <reason>" in repr(race) and "no &lt;reason&gt;" in race._repr_html_()
+    assert [len(ax.lines) for ax in race.plot().axes] == [1, 2]
+
+
+def test_the_error_is_raised_if_no_run_finishes(data):
     def wild(mrf, labels, rng):
         yield labels + 5
 
@@ -150,7 +177,7 @@ def test_bad_labels_raise_and_name_their_run(data):
         ({"methods": lab.Method("sgga", roh=1)}, "unknown option"),
         ({"methods": ["sgga", lab.Method("sgga", rho=0)]}, "two methods are called"),
         ({"methods": []}, "no methods"),
-        ({"models": {"a": np.zeros(3)}}, "must be an MRF"),
+        ({"models": {"a": np.zeros(3)}}, "must be a model"),
         ({"seeds": 0}, "seeds"),
         ({"seed": 1}, "sets seed itself"),
         ({"workers": 0}, "workers"),
@@ -208,53 +235,111 @@ def test_a_damaged_run_is_solved_again(data, tmp_path, content):
     pd.testing.assert_frame_equal(repeatable(lab.compare(data, "icm", 1, store=tmp_path)), repeatable(first))
 
 
-def test_the_key_covers_model_start_options_seed_and_source(data, tmp_path):
-    def count(model=data, source=CELL, seeds=1, **options):
-        lab.compare(model, in_a_cell(source), seeds, store=tmp_path, **options)
+def test_the_key_covers_model_start_options_seed_and_version(data, tmp_path):
+    def count(model=data, version=1, seeds=1, **options):
+        lab.compare(model, lab.Method(in_a_cell(CELL), version=version), seeds, store=tmp_path, **options)
         return len(kept(tmp_path))
 
-    assert count() == count(source=f"\n\n# moved down\n{CELL}") == 1
+    assert count(version=None) == 0
+    assert count() == count() == 1
     assert count(seeds=[1]) == 2
     assert count(extra=1) == 3
-    assert count(source=CELL.replace("TRIES = 2", "TRIES = 3")) == 4
-    assert count(source=CELL.replace("labels, 4", "labels, 3")) == 5
-    assert count(data.mrf) == 6
-    assert count(data.mrf.with_costs(data.mrf.costs, 2 * data.mrf.weights, data.mrf.tables.values)) == 7
+    assert count(version="tidied") == 4
+    assert count(data.mrf) == 5
+    assert count(sg.MRF.grid(data.mrf.unary.reshape(20, 24, 5), sg.potts(5, 0.6))) == 6
 
 
-def test_a_solver_without_a_fingerprint_runs_and_is_not_kept(data, tmp_path):
-    lock = threading.Lock()
-
-    def locked(mrf, labels, rng):
-        with lock:
-            yield labels
-
-    assert len(lab.compare(data, locked, 1, store=tmp_path).runs()) == 1
-    assert not kept(tmp_path)
+def flat_label(solver, data, folder):
+    """The label that a solver gives every node, in a race with default settings and a store."""
+    race = lab.compare(data, {"mine": solver}, 2, store=folder)
+    return race.first("noise")["mine"].labels.max()
 
 
-def test_a_built_in_solver_depends_on_its_kernels_and_not_on_other_solvers(monkeypatch):
-    parsed = fingerprint._parsed
+@pytest.mark.parametrize(
+    "label, change",
+    [
+        ("package.config.K", "package.config.K = 1"),
+        ("__import__('package.config').config.K", "package.config.K = 1"),
+        ("package.config.pick()", "edit(); importlib.reload(package.config)"),
+        ("package.config.pick()", "edit(); race(); importlib.reload(package.config)"),
+        ("getattr(mine, 'k', 0)", "mine.k = 1"),
+        ("int(MASKED.mask.sum())", "MASKED[0] = np.ma.masked"),
+    ],
+)
+def test_a_change_to_anything_that_a_solver_uses_shows_in_the_next_race(
+    data, tmp_path, monkeypatch, label, change
+):
+    monkeypatch.setenv("SGGA_WORKERS", "2")
+    monkeypatch.syspath_prepend(tmp_path)
+    config = tmp_path / "package/config.py"
+    config.parent.mkdir()
+    config.write_text("K = 0\ndef pick(): return 0\n")
+    for module in ("package", "package.config"):
+        sys.modules.pop(module, None)
+    cell = {
+        "__name__": "__main__",
+        "MASKED": np.ma.array([5, 5], mask=False),
+        "edit": lambda: config.write_text("def pick(): return 0 + 1\n"),
+        "race": lambda: flat_label(cell["mine"], data, tmp_path),
+    }
+    exec("import importlib, package.config, numpy as np", cell)
+    exec(f"def mine(mrf, labels, rng): yield 0 * labels + {label}", cell)
+    assert cell["race"]() == 0
+    exec(change, cell)
+    assert cell["race"]() == 1
 
-    def edited(file):
-        def read(path, *rest):
-            digest, imports = parsed(path, *rest)
-            return digest + "!" * path.as_posix().endswith(file), imports
 
-        monkeypatch.setattr(fingerprint, "_parsed", read)
-        return comparing._method_key(stga, {})
+def test_closures_with_one_version_are_told_apart_by_their_names(data, tmp_path):
+    def flat(label):
+        return lab.Method(lambda mrf, labels, rng: iter([0 * labels + label]), version=1)
 
-    before = edited("nothing")
-    for file in ("kernels/trees.py", "kernels/forms.py", "moves/graduation.py", "driver/run.py"):
-        assert edited(file) != before
-    for file in ("solvers/mcmc_gd.py", "lab/curves.py"):
-        assert edited(file) == before
+    for _ in range(2):
+        race = lab.compare(data, {"one": flat(1), "two": flat(2)}, 1, store=tmp_path)
+        assert [result.labels.max() for result in race.first("noise").values()] == [1, 2]
+    assert len(kept(tmp_path)) == 2
 
 
-def test_a_fingerprint_is_the_same_in_another_process():
-    code = f"{CELL}\nfrom sgga_core.lab.fingerprint import *\nprint(fingerprint(mine, {{'a', 'b', 'c'}}))"
-    other = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    assert other.stdout.strip() == fingerprint.fingerprint(in_a_cell(CELL), {"c", "b", "a"})
+def test_only_data_and_our_own_code_have_a_fingerprint(data):
+    for value in (guess, [partial(guess)], {"schedule": lambda t: t}, {0: 1}.get, threading.Lock(), os):
+        assert fingerprint.fingerprint(value) is None
+    arrays = [np.zeros(2), np.zeros((2, 1)), np.zeros(2, int), *np.ma.array(np.zeros((2, 2)), mask=np.eye(2))]
+    prints = [fingerprint.fingerprint(value) for value in (*arrays, np.float32(0), range(2), data.mrf)]
+    assert all(prints) and len(set(prints)) == len(prints)
+
+
+RACE_AROUND_AN_EDIT = """
+import sys
+from pathlib import Path
+import sgga_core as sg
+from sgga_core import lab
+
+def stay(mrf, labels, rng):
+    print("solved")
+    yield labels
+
+def race():
+    lab.compare(sg.MRF([[0, 1], [1, 0]], [(0, 1)], sg.potts(2)), lab.Method(stay, version=1), 1, store=".")
+
+race()
+if sys.argv[1:]:
+    with open(sys.argv[1], "a") as file:
+        file.write("EDITED = True")
+    race()
+    race()
+"""
+
+
+def test_runs_are_reused_by_another_process_until_the_library_is_edited(tmp_path):
+    shutil.copytree(Path(sg.__file__).parent, tmp_path / "sgga_core")
+
+    def times_solved(*edited):
+        command = [sys.executable, "-c", RACE_AROUND_AN_EDIT, *edited]
+        done = subprocess.run(command, cwd=tmp_path, stdout=subprocess.PIPE, check=True)
+        return done.stdout.count(b"solved")
+
+    assert times_solved() == 1
+    assert times_solved("sgga_core/lab/plots.py") == 2  # re-used before the edit, and not kept after it
+    assert times_solved() == 1
 
 
 def test_an_interrupted_comparison_keeps_its_finished_runs_and_resumes(data, tmp_path, monkeypatch):
@@ -263,10 +348,11 @@ def test_an_interrupted_comparison_keeps_its_finished_runs_and_resumes(data, tmp
             signal.raise_signal(signal.SIGINT)
         yield labels
 
+    methods = ["icm", lab.Method(fragile, version=1)]
     monkeypatch.setenv("PRESS_CTRL_C", "1")
     with pytest.raises(KeyboardInterrupt, match="half a run"):
-        lab.compare(data, ["icm", fragile], 2, store=tmp_path)
+        lab.compare(data, methods, 2, store=tmp_path)
     finished = kept(tmp_path)
     monkeypatch.delenv("PRESS_CTRL_C")
-    lab.compare(data, ["icm", fragile], 2, store=tmp_path)
+    lab.compare(data, methods, 2, store=tmp_path)
     assert len(finished) == 2 and len(kept(tmp_path)) == 4 and finished.items() <= kept(tmp_path).items()

@@ -6,6 +6,8 @@ Names load at their first use, so that `import sgga_core.lab.standins` works wit
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sgga_core import source  # noqa: F401 (it must see the files now, not at the first comparison)
+
 if TYPE_CHECKING:
     from sgga_core.lab.comparing import Method, compare
     from sgga_core.lab.output import Output, start

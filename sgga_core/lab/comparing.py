@@ -1,7 +1,7 @@
 """Run several methods on several models, over seeds and workers."""
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from sgga_core import checks
 from sgga_core.datasets import Dataset
 from sgga_core.lab import parallel, runs
 from sgga_core.lab.comparison import Comparison
-from sgga_core.lab.fingerprint import fingerprint, source_of
+from sgga_core.lab.fingerprint import fingerprint
 from sgga_core.lab.store import Job, Place, run_all
 from sgga_core.model.mrf import MRF
 from sgga_core.solving import checked_solver
@@ -21,16 +21,29 @@ _DRIVER_OPTIONS = ("iterations", "time_limit", "threads")
 
 
 class Method:
-    """A solver with keywords for `sg.solve`, and perhaps a number of seeds of its own."""
+    """A solver with keywords for `sg.solve`.
+
+    seeds: its own seeds, or how many, in place of the comparison's.
+    version: a number or a text that you change whenever your code changes. Runs of your own code are kept
+        only if it has one.
+    """
 
     def __init__(
-        self, solver: Solver, /, *, seeds: int | Iterable[int] | None = None, **options: Any
+        self,
+        solver: Solver,
+        /,
+        *,
+        seeds: int | Iterable[int] | None = None,
+        version: float | str | None = None,
+        **options: Any,
     ) -> None:
-        self.solver, self.options = solver, options
+        self.solver = solver
         self.seeds = None if seeds is None else _checked_seeds(seeds)
+        self.version = version
+        self.options = options
 
     def __repr__(self) -> str:
-        return f"Method({self.solver!r}, seeds={self.seeds}, **{self.options})"
+        return f"Method({self.solver!r}, seeds={self.seeds}, version={self.version!r}, **{self.options})"
 
 
 def compare(
@@ -45,53 +58,69 @@ def compare(
 ) -> Comparison:
     """Run every method on every model with every seed, each run on one thread.
 
-    models: all methods begin at a dataset's `start`, or at an MRF's cheapest labels.
+    A run that raises is shown as failed, and the others go on. If all fail, the first error is raised.
+
+    models: all methods begin at a dataset's `start`, or at a model's cheapest labels.
     methods: names of built-in methods, solver functions, or either in a `Method` with its options.
     seeds: the seeds, or how many, counted from 0.
-    workers: processes; by default SGGA_WORKERS, or else one a core. Energies do not depend on it.
+    workers: processes. By default the built-in methods get SGGA_WORKERS, or else one a core, and your own
+        code runs in this process, since a worker imports your modules afresh from their files.
     store: a folder, or a notebook's Output, in which finished runs are kept and looked up.
     options: keywords of `sg.solve` for every method, such as `time_limit`.
     """
     datasets = {name: _dataset(name, model) for name, model in _named(models, "models").items()}
-    entries = {
-        name: method if isinstance(method, Method) else Method(method)
-        for name, method in _named(methods, "methods").items()
-    }
-    usual = _checked_seeds(seeds)
-    chosen = {name: method.seeds or usual for name, method in entries.items()}
     model_keys = {name: fingerprint(data.mrf, data.start) for name, data in datasets.items() if store}
-    jobs = {}
-    for name, method in entries.items():
+    common_seeds = _checked_seeds(seeds)
+    workers_were_asked_for = workers is not None or bool(parallel.scheduler())
+
+    jobs: dict[runs.Name, Job] = {}
+    for name, given in _named(methods, "methods").items():
+        method = given if isinstance(given, Method) else Method(given)
         settings = {"threads": 1, **options, **method.options}
-        if taken := {"seed", "init"} & set(settings):
-            raise ValueError(
-                f"compare sets {taken.pop()} itself: give `seeds`, or a Dataset with its `start`"
-            )
-        own = {option: value for option, value in settings.items() if option not in _DRIVER_OPTIONS}
-        _, function = checked_solver(method.solver, own)  # refuses a misspelling before anything runs
-        method_key = _method_key(function, settings) if store else ""
+        recipe = _checked_function(method.solver, settings), sorted(settings.items())
+        method_key = fingerprint(recipe)
+        is_users_code = method_key is None
+        if is_users_code and workers_were_asked_for:
+            parallel.dismiss()  # the user may have edited a module since the workers imported it
+        if method.version is not None:  # with the name, since two closures may differ in nothing else
+            method_key = fingerprint(name, recipe, version=method.version)
         for instance, data in datasets.items():
-            for seed in chosen[name]:
-                call = partial(runs.run, data.mrf, data.start, method.solver, seed, settings)
-                key = method_key and f"{model_keys[instance]} {method_key} {seed}"
-                jobs[instance, name, seed] = Job(partial(runs.blaming, call, instance, name, seed), key)
-    if any(callable(method.solver) for method in entries.values()):
-        parallel.dismiss()  # the user may have edited and reloaded a module since
+            model_key = model_keys.get(instance)
+            for seed in method.seeds or common_seeds:
+                jobs[runs.Name(instance, name, seed)] = Job(
+                    call=partial(runs.attempt, data.mrf, data.start, method.solver, seed, settings),
+                    key=f"{model_key} {method_key} {seed}" if model_key and method_key else None,
+                    in_this_process=is_users_code and not workers_were_asked_for,
+                )
+
     answers = dict(zip(jobs, run_all(list(jobs.values()), store, workers, progress), strict=True))
-    results = {
-        (instance, name): {seed: runs.as_result(answers[instance, name, seed]) for seed in chosen[name]}
-        for instance in datasets
-        for name in entries
-    }
-    return Comparison(datasets, results)
+    return _collected(datasets, answers)
 
 
-def _method_key(function: Callable[..., Any], options: Mapping[str, Any]) -> str:
-    """Empty if the solver holds something that has no fingerprint: its runs are then never re-used."""
-    driver = source_of(runs.__name__, without=["sgga_core.solvers"])  # which imports every method
-    with suppress(TypeError):
-        return fingerprint(driver, function, sorted(options.items()))
-    return ""
+def _checked_function(solver: Solver, settings: Mapping[str, Any]) -> Callable[..., Any]:
+    """Refuse a misspelt method or option before anything runs."""
+    for option in ("seed", "init"):
+        if option in settings:
+            raise ValueError(f"compare sets {option} itself: give `seeds`, or a Dataset with its `start`")
+    own_options = {option: value for option, value in settings.items() if option not in _DRIVER_OPTIONS}
+    _, function = checked_solver(solver, own_options)
+    return function
+
+
+def _collected(datasets: dict[str, Dataset], answers: Mapping[runs.Name, Mapping[str, Any]]) -> Comparison:
+    comparison = Comparison(datasets, results={})
+    for instance in datasets:
+        for run in (run for run in answers if run.instance == instance):
+            by_seed = comparison.results.setdefault((instance, run.method), {})
+            if "failure" in answers[run]:
+                comparison.failures[run] = answers[run]["failure"]
+            else:
+                by_seed[run.seed] = runs.as_result(answers[run])
+    if len(comparison.failures) == len(answers):
+        comparison.raise_first_failure()
+    for line in comparison.failure_lines():
+        warnings.warn(line, RuntimeWarning, stacklevel=3)
+    return comparison
 
 
 def _named(given: Any, what: str) -> dict[str, Any]:
@@ -117,14 +146,15 @@ def _own_name(value: Any) -> str:
 def _dataset(name: str, model: Model) -> Dataset:
     if isinstance(model, Dataset):
         return model if model.name == name else replace(model, name=name, title=name)
-    if not isinstance(model, MRF):
-        raise ValueError(f"{name} must be an MRF or a Dataset, not {type(model).__name__}")
+    if not hasattr(model, "cheapest_labels"):
+        raise ValueError(f"{name} must be a model, such as an MRF, or a Dataset, not {type(model).__name__}")
     return Dataset(name, name, model, model.cheapest_labels())
 
 
 def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:
     if not isinstance(seeds, Iterable):
         return list(range(checks.count(seeds, "seeds")))
-    if not (listed := [checks.count(seed, "each seed", least=0) for seed in seeds]):
+    listed = [checks.count(seed, "each seed", least=0) for seed in seeds]
+    if not listed:
         raise ValueError("seeds is empty")
     return list(dict.fromkeys(listed))

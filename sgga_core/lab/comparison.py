@@ -1,6 +1,6 @@
 """The results of `compare`: every run, their summary, and their curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,26 +12,30 @@ from sgga_core import checks
 from sgga_core.datasets import Dataset
 from sgga_core.driver.results import Result
 from sgga_core.lab import curves, tables
-from sgga_core.lab.runs import lowest_by
+from sgga_core.lab.runs import Failure, Name, lowest_by
 
 _ONLY_IF_KNOWN = ("lower_bound", "gap_percent", "error_percent", "rms_error")
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """`results[instance, method][seed]` is a run's Result."""
+    """`results[instance, method][seed]` is a run's Result, unless `failures[instance, method, seed]` is."""
 
     datasets: dict[str, Dataset]
     results: dict[tuple[str, str], dict[int, Result]]
+    failures: dict[Name, Failure] = field(default_factory=dict)
 
     def runs(self, seconds: float | None = None) -> pd.DataFrame:
         """A row for each run. With `seconds`, its energy is the lowest that it had after that time."""
-        rows = [
-            {"instance": instance, "method": method, "seed": seed}
-            | (_at_end(result, self.datasets[instance]) if seconds is None else _at_time(result, seconds))
-            for (instance, method), results in self.results.items()
-            for seed, result in results.items()
-        ]
+        rows = []
+        for (instance, method), results in self.results.items():
+            for seed, result in results.items():
+                values = (
+                    _at_end(result, self.datasets[instance]) if seconds is None else _at_time(result, seconds)
+                )
+                rows.append({"instance": instance, "method": method, "seed": seed} | values)
+        for run, failure in self.failures.items():
+            rows.append(run._asdict() | {"stopped": "failed", "failure": failure.cause})
         return _without_unknown(pd.DataFrame(rows))
 
     def table(self, seconds: float | None = None, *, text: bool = False) -> pd.DataFrame:
@@ -41,17 +45,39 @@ class Comparison:
 
     def plot(self) -> Figure:
         """For each model, the energy against time: the median over the seeds, and their range."""
-        panels = {
-            data.title: {m: list(runs.values()) for (i, m), runs in self.results.items() if i == instance}
-            for instance, data in self.datasets.items()
-        }
+        panels = {}
+        for instance, data in self.datasets.items():
+            if finished := self._finished_on(instance):
+                panels[data.title] = finished
         return curves.figure(panels)
 
     def first(self, instance: str) -> dict[str, Result]:
         """Each method's run with its first seed, which need not be its best."""
         if instance not in self.datasets:
             raise ValueError(f"there is no model {instance!r}; there are {', '.join(self.datasets)}")
-        return {m: next(iter(runs.values())) for (i, m), runs in self.results.items() if i == instance}
+        return {method: results[0] for method, results in self._finished_on(instance).items()}
+
+    def failure_lines(self) -> list[str]:
+        """A sentence for each method and model with a failed run."""
+        lines: dict[tuple[str, str], str] = {}
+        for run, failure in self.failures.items():
+            line = f"{run.method} failed on {run.instance}, with seed {run.seed}. {failure.cause}"
+            lines.setdefault((run.instance, run.method), line)
+        return list(lines.values())
+
+    def raise_first_failure(self) -> None:
+        """For a program that needs every run. It does nothing if all of them finished."""
+        for run, failure in self.failures.items():
+            note = f"This was {run.method} on {run.instance}, with seed {run.seed}."
+            failure.error.add_note(f"{note}\n{failure.traceback}")
+            raise failure.error
+
+    def _finished_on(self, instance: str) -> dict[str, list[Result]]:
+        return {
+            method: list(results.values())
+            for (name, method), results in self.results.items()
+            if name == instance and results
+        }
 
     def __repr__(self) -> str:
         return self.table(text=True).to_string(index=False)
@@ -74,7 +100,9 @@ def summary(runs: pd.DataFrame, by: tuple[str, ...] = ("instance", "method")) ->
     means = [c for c in ("seconds", "iterations", "error_percent", "rms_error", "start_energy") if c in runs]
     table = table.join(groups[means].mean())
     if "stopped" in runs:
-        table["stopped"] = groups.stopped.agg(lambda reasons: "/".join(sorted(set(reasons))))
+        table["stopped"] = groups.stopped.agg(lambda reasons: "/".join(sorted(set(reasons.dropna()))))
+    if "failure" in runs:
+        table["failure"] = groups.failure.first()
     table = table.reset_index()
     if "lower_bound" in runs:
         bound = table.instance.map(runs.groupby("instance").lower_bound.max())
@@ -91,18 +119,20 @@ def half_width(values: pd.Series) -> float:
 
 
 def _at_end(result: Result, data: Dataset) -> dict[str, Any]:
-    optional = data.error(result.labels), data.rms_error(result.labels), result.lower_bound
-    wrong, rms_error, bound = (np.nan if value is None else value for value in optional)
     return {
         "energy": result.energy,
         "seconds": result.seconds,
         "iterations": result.iterations,
         "stopped": result.stopped,
         "start_energy": result.trace.energy[0],
-        "lower_bound": bound,
-        "error_percent": 100 * wrong,
-        "rms_error": rms_error,
+        "lower_bound": _or_nan(result.lower_bound),
+        "error_percent": 100 * _or_nan(data.error(result.labels)),
+        "rms_error": _or_nan(data.rms_error(result.labels)),
     }
+
+
+def _or_nan(value: float | None) -> float:
+    return np.nan if value is None else value
 
 
 def _at_time(result: Result, seconds: float) -> dict[str, Any]:

@@ -4,9 +4,11 @@ Workers import this module, so it loads no plotting package.
 """
 
 import copy
-from collections.abc import Callable, Mapping
+import pickle
+import traceback
+from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,35 +17,63 @@ from sgga_core.model.mrf import MRF
 from sgga_core.solving import solve
 
 
-def run(mrf: MRF, start: np.ndarray, solver: Any, seed: int, options: Mapping[str, Any]) -> dict[str, Any]:
+class Name(NamedTuple):
+    instance: str
+    method: str
+    seed: int
+
+
+class Failure(NamedTuple):
+    error: Exception
+    traceback: str
+
+    @property
+    def cause(self) -> str:
+        first_line = str(self.error).partition("\n")[0]
+        return f"{type(self.error).__name__}: {first_line}".removesuffix(": ")
+
+
+def attempt(
+    mrf: MRF, start: np.ndarray, solver: Any, seed: int, options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The run's answer, or else one whose only entry is "failure"."""
+    try:
+        return _run(mrf, start, solver, seed, options)
+    except Exception as error:
+        return {"failure": Failure(_sendable(error), traceback.format_exc())}
+
+
+def _run(mrf: MRF, start: np.ndarray, solver: Any, seed: int, options: Mapping[str, Any]) -> dict[str, Any]:
     """Unlike `solve`, it answers with the method's own best labeling even if the start was better."""
-    own: list[State] = []
+    lowest: State | None = None
 
     def keep_lowest(state: State) -> None:
-        if not own or state.energy <= own[0].energy:
-            own[:] = [state]
+        nonlocal lowest
+        if lowest is None or state.energy <= lowest.energy:
+            lowest = state
 
     # A copy has nothing cached, so no method's time depends on what ran before it in this process.
     result = solve(copy.copy(mrf), solver, seed, start, progress=False, callback=keep_lowest, **options)
     if result.stopped == "interrupted":
         raise KeyboardInterrupt("a run was interrupted, and half a run is no result")
-    best = own[0] if own and own[0].energy > result.energy else result
+    best = lowest if lowest is not None and lowest.energy > result.energy else result
     answer = {name: value for name, value in vars(result).items() if name != "trace" and value is not None}
     traces = {f"trace_{name}": values for name, values in vars(result.trace).items()}
     return answer | traces | {"labels": best.labels.astype(np.int32), "energy": best.energy}
 
 
-def blaming(call: Callable[[], Any], instance: str, method: str, seed: int) -> Any:
+def _sendable(error: Exception) -> Exception:
+    """A copy that a worker can send, and that holds on to none of the solver's memory."""
     try:
-        return call()
-    except Exception as error:
-        error.add_note(f"This was {method} on {instance}, with seed {seed}.")
-        raise
+        return pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError(f"{type(error).__name__}: {error}")
 
 
 def as_result(answer: Mapping[str, Any]) -> Result:
-    trace = Trace(**{field.name: answer[f"trace_{field.name}"] for field in fields(Trace)})
-    return Result(**{field.name: answer.get(field.name) for field in fields(Result)} | {"trace": trace})  # type: ignore[arg-type]
+    values: dict[str, Any] = {field.name: answer.get(field.name) for field in fields(Result)}
+    values["trace"] = Trace(**{field.name: answer[f"trace_{field.name}"] for field in fields(Trace)})
+    return Result(**values)
 
 
 def lowest_by(result: Result, seconds: float | np.ndarray) -> np.ndarray:

@@ -33,6 +33,7 @@ COLUMNS: Columns = {
     "rms_error": ("RMS error", "{:.2f}".format),
     "seconds": ("Seconds", seconds),
     "runs": ("Runs", str),
+    "failure": ("Failure", str),
 }
 
 

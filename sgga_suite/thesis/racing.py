@@ -1,5 +1,6 @@
 """Run contenders through `lab.compare`, and add to each run what the thesis's tables need."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -16,12 +17,13 @@ from sgga_core.lab.fingerprint import fingerprint
 from sgga_core.lab.output import Output
 from sgga_core.lab.runs import lowest_by
 from sgga_core.model.mrf import MRF
+from sgga_suite.thesis import line_check
 from sgga_suite.thesis.contenders import Contender, Timed
-from sgga_suite.thesis.line_check import best_line_gain
 
 # These set SGGA's time, or have a schedule sized to it that must not be left unfinished.
 _NEVER_CUT = ("sgga", "sgga_product", "annealing_fast")
 _STILL_HOT = ("annealing", "annealing_slow")  # at SGGA's time, where fast annealing stands for them
+_LINE_CHECK_SOURCE = inspect.getsource(line_check)
 
 _Results = dict[tuple[str, str], dict[int, Result]]
 
@@ -45,7 +47,11 @@ def race(
 
     def run(models: Sequence[Dataset], field: Sequence[Contender]) -> _Results:
         methods = {c.name: Method(c.solver, seeds=c.seeds, **c.options) for c in field}
-        return compare(models, methods, store=out).results if methods else {}
+        if not methods:
+            return {}
+        comparison = compare(models, methods, store=out)
+        comparison.raise_first_failure()  # no verdict may rest on the runs that happened to finish
+        return comparison.results
 
     fixed = {c.name: c for c in contenders if isinstance(c, Contender)}
     results = run(instances, [c for name, c in fixed.items() if not name.endswith("_product")])
@@ -68,18 +74,27 @@ def race(
             (comparison.datasets[run.instance].mrf, ordered[run.instance, "sgga"][run.seed].labels)
             for run in checked.itertuples()
         ]
-        runs.loc[checked.index, "line_gain"] = [answer["gain"] for answer in kept(out, _line_gain, ends)]
+        answers = kept(out, _line_gain, ends, version=_LINE_CHECK_SOURCE)
+        runs.loc[checked.index, "line_gain"] = [answer["gain"] for answer in answers]
     return Race(comparison, runs)
 
 
-def kept(out: Output, function: Callable[..., Any], arguments: Sequence[tuple]) -> list[store.Answer]:
-    """`function`, which returns a dict of arrays, on each tuple: in parallel, and kept like the runs."""
-    jobs = [store.Job(partial(function, *each), fingerprint(function, each)) for each in arguments]
+def kept(
+    out: Output, function: Callable[..., Any], arguments: Sequence[tuple], version: str | None = None
+) -> list[store.Answer]:
+    """`function`, which returns a dict of arrays, on each tuple, in parallel.
+
+    As with a `lab.Method`, the answers are kept only under a `version`, which stands for the function's code.
+    """
+    jobs = [
+        store.Job(partial(function, *each), fingerprint(function, each, version=version))
+        for each in arguments
+    ]
     return store.run_all(jobs, out.folder)
 
 
 def _line_gain(mrf: MRF, labels: np.ndarray) -> dict[str, float]:
-    return {"gain": best_line_gain(mrf, labels)}
+    return {"gain": line_check.best_line_gain(mrf, labels)}
 
 
 def _at_sggas_time(comparison: Comparison, runs: pd.DataFrame) -> list[float]:

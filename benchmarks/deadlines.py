@@ -9,7 +9,7 @@ from scipy import ndimage, spatial
 from skimage import data
 
 import sgga_core as sg
-from sgga_core.solvers import METHODS
+from sgga_core.solving import METHODS
 
 
 def cases() -> Iterator[tuple[str, sg.MRF, float]]:

@@ -1,6 +1,7 @@
 """Minimise the energy of a pairwise Markov random field."""
 
 from sgga_core import datasets, photographs, problems
+from sgga_core.cuts.direct import fuse, max_flow, qpbo
 from sgga_core.driver.results import Result, State, Trace
 from sgga_core.driver.step import Step
 from sgga_core.formats import load, save
@@ -9,7 +10,6 @@ from sgga_core.inference import Marginals, marginals
 from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts, truncated_linear, truncated_quadratic
-from sgga_core.moves.cuts import fuse, max_flow, qpbo
 from sgga_core.solving import iterate, solve
 
 __version__ = "0.2.0"

@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.driver.context import Context
 from sgga_core.driver.limits import checked_context, diverting_interrupts
 from sgga_core.driver.progress import progress_bar
 from sgga_core.driver.results import Result, State
 from sgga_core.driver.run import Run
 from sgga_core.driver.step import Solver
+from sgga_core.methods import METHODS
 from sgga_core.model.mrf import MRF, checked_model
-from sgga_core.solvers import METHODS
+from sgga_core.runtime.context import Context
 
 DEFAULT_METHOD = "auto"
 

@@ -16,7 +16,7 @@ from sgga_core.driver.results import Result
 from sgga_core.formats import labelings, probabilities, uai_evidence
 from sgga_core.formats.arrays import ENTRIES
 from sgga_core.model.mrf import MRF
-from sgga_core.solvers import METHODS
+from sgga_core.solving import METHODS
 from sgga_suite.commands import COMMANDS
 
 INTERRUPTED = 130  # the shell's exit status for Ctrl-C

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.solvers import METHODS
+from sgga_core.solving import METHODS
 
 pytestmark = pytest.mark.kernels
 every_method = pytest.mark.parametrize("method", METHODS)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.solvers import METHODS
+from sgga_core.solving import METHODS
 
 NAN, INF = np.nan, np.inf
 GRAPH = {"unary": np.zeros((3, 2)), "edges": [(0, 1), (1, 2)], "pairwise": sg.potts(2)}

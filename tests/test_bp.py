@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.layouts.label_rows import LabelRows
-from sgga_core.layouts.propagation import Propagation
+from sgga_core.messages.propagation import Propagation
+from sgga_core.model.label_rows import LabelRows
 
 pytestmark = pytest.mark.kernels
 TABLES = {

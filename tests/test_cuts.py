@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 
 import sgga_core as sg
-from sgga_core.moves.fusion import Fusion
+from sgga_core.cuts.fusion import Fusion
 
 pytestmark = pytest.mark.kernels
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.driver.context import checkpoint
 from sgga_core.driver.step import Step
-from sgga_core.moves.graduation import kept_shares
+from sgga_core.runtime.context import checkpoint
+from sgga_core.sgga.schedule import kept_shares
 
 
 @pytest.fixture

@@ -9,10 +9,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 import sgga_core as sg
-from sgga_core.kernels.merging import adopt_better_parts
-from sgga_core.layouts import blocks, scanlines
-from sgga_core.layouts.messages import Messages
-from sgga_core.moves.search import PARTS
+from sgga_core.local.merging import adopt_better_parts
+from sgga_core.local.search import PARTS
+from sgga_core.messages.trws_messages import Messages
+from sgga_core.model import blocks
+from sgga_core.sgga import scanlines
 
 pytestmark = pytest.mark.kernels
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from sgga_core import lab
 from sgga_core.lab import pictures, plots, sliders
-from sgga_core.solvers import METHODS
+from sgga_core.solving import METHODS
 
 
 @pytest.fixture(autouse=True)

@@ -17,12 +17,11 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.driver import clock, context
-from sgga_core.kernels import jit
-from sgga_core.layouts import blocks
-from sgga_core.layouts.parts import part_of
-from sgga_core.moves import flows
-from sgga_core.solvers import METHODS
+from sgga_core.cuts import flows
+from sgga_core.model import blocks
+from sgga_core.model.parts import part_of
+from sgga_core.runtime import clock, context, jit
+from sgga_core.solving import METHODS
 
 
 @pytest.fixture

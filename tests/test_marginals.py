@@ -94,7 +94,7 @@ def test_on_cycles_sum_product_finds_the_bethe_approximation(name):
 def test_the_float32_of_large_models_agrees_with_float64(name, monkeypatch):
     mrf = sg.MRF.grid(9 * np.random.default_rng(0).random((9, 9, 21)), TABLES[name](21) / 3)
     fine = sg.marginals(mrf, tolerance=1e-9)
-    monkeypatch.setattr(sys.modules["sgga_core.inference.sum_product"], "LARGE", 0)
+    monkeypatch.setattr(sys.modules["sgga_core.messages.sum_product"], "LARGE", 0)
     coarse = sg.marginals(mrf)
     assert coarse.converged and coarse.log_z == pytest.approx(fine.log_z, abs=1e-3)
     np.testing.assert_allclose(coarse.probabilities, fine.probabilities, atol=2e-4)

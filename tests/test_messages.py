@@ -6,11 +6,11 @@ import pytest
 from test_scanlines import SIZES, TABLES, wide_grid
 
 import sgga_core as sg
-from sgga_core.driver.context import Context
-from sgga_core.layouts import blocks
-from sgga_core.layouts.diagonals import diagonals_of
-from sgga_core.layouts.messages import Messages
-from sgga_core.layouts.parts import part_of
+from sgga_core.messages.trws_messages import Messages
+from sgga_core.model import blocks
+from sgga_core.model.diagonals import diagonals_of
+from sgga_core.model.parts import part_of
+from sgga_core.runtime.context import Context
 
 pytestmark = pytest.mark.kernels
 

@@ -8,8 +8,8 @@ import pytest
 from test_uai import public_file
 
 import sgga_core as sg
-from sgga_core.layouts import blocks
-from sgga_core.moves import touch_up
+from sgga_core.auto import touch_up
+from sgga_core.model import blocks
 
 pytestmark = pytest.mark.kernels
 INF = np.inf
@@ -192,7 +192,7 @@ def test_a_sudoku_is_solved(seed, n_givens, broken):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_backtracking_finds_a_finite_labeling_just_when_there_is_one(seed):
-    from sgga_core.moves.constraints import backtracking
+    from sgga_core.local.constraints import backtracking
 
     rng = np.random.default_rng(seed)
     edges = [pair for pair in itertools.combinations(range(7), 2) if rng.random() < 0.6]

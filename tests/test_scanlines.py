@@ -8,15 +8,15 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.kernels import subgraph
-from sgga_core.kernels.forms import min_convolve, recognise_forms
-from sgga_core.layouts import scanlines
-from sgga_core.layouts.bands import Bands
-from sgga_core.layouts.grid import GridCosts
-from sgga_core.layouts.paths import PathLines, grid_paths, path_covers
-from sgga_core.layouts.priority import Priority
-from sgga_core.layouts.scanlines import Scanlines
+from sgga_core.model import subgraph
+from sgga_core.model.forms import min_convolve, recognise_forms
 from sgga_core.model.lattice import grid_edges
+from sgga_core.sgga import scanlines
+from sgga_core.sgga.bands import Bands
+from sgga_core.sgga.grid import GridCosts
+from sgga_core.sgga.paths import PathLines, grid_paths, path_covers
+from sgga_core.sgga.priority import Priority
+from sgga_core.sgga.scanlines import Scanlines
 
 pytestmark = pytest.mark.kernels
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.kernels.clusters import pull_clusters
-from sgga_core.kernels.subgraph import draw, is_kept
-from sgga_core.moves.sampler import Sampler, sampling_rows, temperature_ranges
-from sgga_core.solvers.stga import random_forest, random_tree
+from sgga_core.local.clusters import pull_clusters
+from sgga_core.local.sampler import Sampler, sampling_rows, temperature_ranges
+from sgga_core.model.subgraph import draw, is_kept
+from sgga_core.sgga.stga import random_forest, random_tree
 
 pytestmark = pytest.mark.kernels
 

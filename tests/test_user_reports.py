@@ -6,7 +6,7 @@ import pytest
 from test_all_methods import BRIEF
 
 import sgga_core as sg
-from sgga_core.solvers import METHODS
+from sgga_core.solving import METHODS
 
 INF = np.inf
 PAIR, CHAIN = [(0, 1)], [(0, 1), (1, 2)]

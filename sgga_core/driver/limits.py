@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.driver.context import Context, usable_cores
+from sgga_core.runtime.context import Context, usable_cores
 
 
 def checked_context(iterations: int | None, time_limit: float | None, threads: int | None) -> Context:

@@ -5,12 +5,12 @@ from numbers import Real
 
 import numpy as np
 
-from sgga_core.driver.context import Context, Stop
 from sgga_core.driver.results import Result, State, Trace
 from sgga_core.driver.step import Step, Steps, as_step, score
 from sgga_core.model.conditioning import HUGE, condition
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import OPTIMAL, size_of
+from sgga_core.runtime.context import Context, Stop
 
 # A bound is called false if it exceeds an energy by so many times the gap that counts as closed, and by this
 # share of the energy. Less could be a solver's rounding.

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.driver import context
 from sgga_core.model.mrf import MRF, Labels
 from sgga_core.model.scale import size_of
+from sgga_core.runtime import context
 
 
 class Step(NamedTuple):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from sgga_core.driver.marginals import Marginals
 from sgga_core.formats import atomic
-from sgga_core.inference.results import Marginals
 
 
 def check_target(path: Path) -> None:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.driver.context import in_rows
-from sgga_core.kernels import reduction
+from sgga_core.model import reduction
 from sgga_core.model.mrf import MRF
 from sgga_core.model.scale import WIDE, typical_cost, typical_spreads, widest_edge
 from sgga_core.model.tables import TablePool
+from sgga_core.runtime.context import in_rows
 
 # People write 1e20 for "forbidden". A cost counts as huge from HUGE, if it is also HEADROOM times the
 # small ones; otherwise the model merely has large units.

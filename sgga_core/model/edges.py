@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.driver.context import copied, in_rows
-from sgga_core.kernels.graph import find_repeats
+from sgga_core.model.graph import find_repeats
 from sgga_core.model.tables import TablePool
+from sgga_core.runtime.context import copied, in_rows
 
 
 class Edges(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.kernels.graph import place_edges
+from sgga_core.model.graph import place_edges
 
 Shape = tuple[int, ...]  # (H, W) or (D, H, W)
 Offset = tuple[int, ...]  # a step along each axis, always towards a later pixel

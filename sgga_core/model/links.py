@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.driver.context import current, in_parallel, in_pieces, n_pieces
-from sgga_core.kernels import graph
+from sgga_core.model import graph
+from sgga_core.runtime.context import current, in_parallel, in_pieces, n_pieces
 
 EDGE_WORK = 16  # about the operations that it takes to list an edge
 MOST_LISTERS = 4  # threads. Each reads all edges, so more would gain little.

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.driver.context import copied, in_pieces, in_rows, on_all_cores
-from sgga_core.kernels import graph
-from sgga_core.model import grids, lattice, links, nodes
+from sgga_core.model import graph, grids, lattice, links, nodes
 from sgga_core.model.edges import Edges, ascending, checked_edges, normalise, with_finite_weights
 from sgga_core.model.matrices import matrix_edges
 from sgga_core.model.probabilities import costs_of
 from sgga_core.model.tables import TablePool
+from sgga_core.runtime.context import copied, in_pieces, in_rows, on_all_cores
 
 Labels = np.ndarray  # inside the package: flat, int32, one label a node
 TERM_WORK = 16  # about the operations that it takes to look up one cost

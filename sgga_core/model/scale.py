@@ -4,8 +4,8 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from sgga_core.kernels.reduction import add_costs_paid
 from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.reduction import add_costs_paid
 
 OPTIMAL = 1e-6  # of the size: a gap below it is closed. Messages in float32 come to about a tenth of this.
 WIDE = 1000  # a cost of more than so many typical ones is a penalty or a constant, and sets no scale

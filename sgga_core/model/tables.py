@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.kernels.graph import copy_tables
+from sgga_core.model.graph import copy_tables
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""The default method: a list of stages and one stopping rule."""

@@ -1,0 +1,1 @@
+"""Graph cuts: max-flow, QPBO, and the moves that are built on them."""

@@ -1,1 +1,0 @@
-"""All jitted code: arrays in, arrays out. Nothing here checks its input."""

@@ -1,1 +1,0 @@
-"""Lay a model out for the kernels."""

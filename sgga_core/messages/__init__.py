@@ -1,0 +1,1 @@
+"""Message passing: TRW-S, belief propagation and mean field."""

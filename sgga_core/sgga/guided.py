@@ -1,0 +1,54 @@
+"""Guided SGGA: a short graduation in which each dropped edge contributes its TRW-S message."""
+
+import itertools
+from collections.abc import Collection
+
+import numpy as np
+
+from sgga_core.driver.step import Steps, until_stalled
+from sgga_core.local.search import Search
+from sgga_core.messages.trws_messages import Messages
+from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.parts import in_local_order
+from sgga_core.sgga.scanlines import Scanlines
+
+# (message iterations, guided sweeps); the last repeats. Longer first rounds would end lower, and later.
+ROUNDS = ((10, 8), (20, 16), (40, 16), (80, 32))
+PATIENCE = 6  # steps, of which a round has two, that narrow the gap by less than...
+STALLED = 1e-5  # ...this share of the energy's size
+
+
+def guided(
+    mrf: MRF,
+    labels: Labels,
+    rng: np.random.Generator,
+    *,
+    tolerance: float | None = None,
+    without: Collection[str] = (),
+) -> Steps:
+    """Each round passes messages, graduates, and merges the answer into the best so far.
+
+    tolerance: stop once the gap is this share of the energy: by default 1e-3, or none under a time limit.
+    without: "guidance" or "merging", to see what each gives.
+    """
+
+    def rounds(mrf: MRF, labels: Labels) -> Steps:
+        search, trial = Search(mrf, labels, tolerance, without), labels.copy()
+        messages, lines = Messages(mrf), Scanlines(mrf, rng)
+        for n_iterations, n_sweeps in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
+            for _ in range(n_iterations - 1):
+                messages.iterate()
+            search.prove(messages.inward())
+            lines.receive(messages.held(outward=False))
+            messages.outward(trial)
+            lines.receive(messages.held(outward=True))
+            yield from search.follow([trial])
+
+            shares = [*np.arange(n_sweeps) / n_sweeps, *[1] * len(lines.directions)]
+            for kept, direction in zip(shares, itertools.cycle(lines.directions), strict=False):
+                lines.sweep(trial, direction, kept, rng, guided="guidance" not in without)
+            yield from search.follow([trial])
+            if search.gap <= search.tolerance * search.size:
+                return
+
+    yield from until_stalled(mrf, in_local_order(mrf, labels, rounds), PATIENCE, STALLED)

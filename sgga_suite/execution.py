@@ -42,7 +42,8 @@ class Execution:
     """One run of one notebook. `run` blocks; another thread may `stop` it."""
 
     def __init__(self, notebook: Notebook, out: Output, environment: dict[str, str]) -> None:
-        self.notebook, self.out = notebook, out
+        self.notebook = notebook
+        self.out = out
         self.source = nbformat.read(notebook.path, as_version=4)
         for place, code in reversed(solutions.trials(self.source.cells).items()):
             trial = nbformat.v4.new_code_cell(code, metadata={"tags": [solutions.TRIAL_TAG]})
@@ -51,12 +52,15 @@ class Execution:
         self.environment.pop("MPLBACKEND", None)  # a user's Agg would remove the inline figures
         self.kernel: AsyncKernelManager | None = None
         self.stopped = False
-        self.cell_number, self.cell_source = 0, ""
+        self.cell_number = 0
+        self.cell_source = ""
 
     def run(self, on_cell: Callable[[], object]) -> Outcome:
-        began, target = time.perf_counter(), self.notebook.executed(self.out.folder)
+        began = time.perf_counter()
+        target = self.notebook.executed(self.out.folder)
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.unlink(missing_ok=True)
+        name = target.relative_to(self.out.folder).as_posix()
+        self.out.remove(name)
         if not self._takes_parameters():  # papermill would only warn, and run on the defaults
             failure = "needs a cell tagged `parameters` that sets `quick` and `out_dir`"
             return Outcome(self.notebook, failure=failure)
@@ -71,7 +75,7 @@ class Execution:
         if failure := _remove_trials(executed):
             return Outcome(self.notebook, failure=failure)
         executed.metadata["sgga"] = _stamp(self.notebook, self.out)
-        self.out.write(target.relative_to(self.out.folder).as_posix(), nbformat.writes(executed))
+        self.out.write(name, nbformat.writes(executed))
         facts = [facts for _, facts in outputs_with_facts(executed)]
         notes = [fact["note"] for fact in facts if "note" in fact]
         redraws = [seconds for fact in facts for seconds in fact.get("redraws", {}).values()]

@@ -1,39 +1,41 @@
 """Whether a run may write to a folder. All is checked before anything runs, and a check changes nothing."""
 
-import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from sgga_core.lab import ledger
-from sgga_suite import suite
-
-_OUR_TITLE = re.compile(rb"<title>(.* - )?SGGA( \(quick run.*)?</title>")
+from sgga_suite import earlier, suite
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What a command writes. `Output.write` still guards any file that the patterns do not foresee."""
+    """What a command writes. `Output.write` backs up any file that the patterns do not foresee."""
 
     patterns: tuple[str, ...]
-    recognises: Callable[[Path, str], bool]  # a file of ours, in a folder that has no ledger
+    is_earlier: Callable[[Path, str], bool]  # whether a release that kept no checksums wrote this file
 
-    def check(self, folder: Path) -> None:
-        names = self._present(folder)
-        if ledger.exists(folder) and not suite.is_published(folder):
-            theirs = ledger.unlisted(folder, names)
-        else:
-            theirs = [name for name in names if not self.recognises(folder, name)]
+    def check(self, folder: Path) -> list[str]:
+        """Refuse a file that is not ours. Returns those of an earlier release, which have no checksum yet."""
+        listed = ledger.read(folder)
+        unproven = ledger.unlisted(folder, self._present(folder))
+        theirs = [name for name in unproven if name in listed or not self.is_earlier(folder, name)]
         ledger.refuse_to_replace(folder, theirs)
+        return unproven
 
     def claim(self, folder: Path) -> None:
-        """Make the folder and start its ledger. A clone's figures/ gets none, since git writes there too."""
-        self.check(folder)
+        """Make the folder, and take over an earlier release's files.
+
+        Nothing shows whether those were edited since, so each is backed up.
+        """
+        names = self.check(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        if not ledger.exists(folder) and not suite.is_published(folder):
-            ledger.add(folder, ((name, (folder / name).read_bytes()) for name in self._present(folder)))
+        for name in names:
+            ledger.back_up(folder, name)
+        for name in names:
+            ledger.add(folder, name, (folder / name).read_bytes())
+        if names:
+            print(f"Copied {len(names)} files of an earlier release to {folder / ledger.BACKUP}.")
 
     def _present(self, folder: Path) -> list[str]:
         paths = (path for pattern in self.patterns for path in sorted(folder.glob(pattern)))
@@ -42,54 +44,35 @@ class Layout:
 
 def check_results(folder: Path, quick: bool) -> None:
     RESULTS.check(folder)
-    if quick and any(not stamp["quick"] for stamp in _stamps(folder)):
+    stamped = [
+        *folder.glob("records/*.*.json"),
+        *(notebook.executed(folder) for notebook in suite.everything()),
+    ]
+    if quick and any(earlier.stamp(path).get("quick") is False for path in stamped):
         raise ValueError(
             f"{folder} holds full-size results, which --quick may not replace: give another --out"
         )
 
 
-def _stamps(folder: Path) -> list[dict[str, Any]]:
-    """What each finished notebook noted about its run."""
-    paths = [*folder.glob("records/*.*.json"), *(n.executed(folder) for n in suite.everything())]
-    return [stamp for stamp in map(_stamp, paths) if "quick" in stamp]
+def publish(folder: Path) -> None:
+    """List the results that git tracks, so that every clone can prove them ours."""
+    names = [name for name in ledger.read(folder) if (folder / name).is_file()]
+    tracked = [name for name in names if not name.endswith((".pdf", ".tex", ".ipynb"))]
+    ledger.publish(folder, set(tracked) - set(ledger.unlisted(folder, tracked)))
 
 
-def _stamp(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-        return content["metadata"]["sgga"] if path.suffix == ".ipynb" else dict(content)
-    except (OSError, ValueError, TypeError, KeyError):
-        return {}
-
-
-def _is_result(folder: Path, name: str) -> bool:
-    if name == "README.md":
-        return b"`sgga reproduce` writes this page" in (folder / name).read_bytes()
-    if name.endswith((".ipynb", ".json")):
-        return "quick" in _stamp(folder / name)
-    # A run makes executed/<part> first, so even an interrupted one leaves its mark.
-    ran = any((folder / "executed" / part).is_dir() for part in ("thesis", "beyond"))
-    if name == "batch.csv":
-        return (folder / "executed" / "beyond").is_dir()
-    if name == "runs.csv":
-        return any(folder.glob("records/*.csv"))
-    return ran or any(folder.glob("records/*.*.json"))
-
-
-def _is_page(folder: Path, name: str) -> bool:
-    page = folder / (name if name.endswith(".html") else "notebooks/00_index.html")
-    return page.is_file() and bool(_OUR_TITLE.search(page.read_bytes()))
-
-
-_FIGURES_AND_TABLES = ("fig_[0-9]_*", "table_[0-9]_*", "extra_*", "guided_*")
+_FIGURES_AND_TABLES = ("fig_[0-9]_*", "table_[0-9]_*", "extra_*", "guided_*", "write_a_solver_race")
 RESULTS = Layout(
     (
-        *("README.md", "batch.csv", "runs.csv"),
-        *("records/*.*.json", "records/*.*.csv", "executed/00_index.ipynb"),
+        "README.md",
+        "runs.csv",
+        "records/*.*.json",
+        "records/*.*.csv",
+        "executed/00_index.ipynb",
         *(f"executed/{part}/*.ipynb" for part in suite.PARTS),
         *(f"{stem}.{suffix}" for stem in _FIGURES_AND_TABLES for suffix in ("png", "pdf", "csv", "tex")),
     ),
-    _is_result,
+    earlier.is_result,
 )
 SITE = Layout(
     (
@@ -97,5 +80,5 @@ SITE = Layout(
         *("docs/*.html", "figures/README.html", "notebooks/**/*.html"),
         *("_static/**/*", "_images/*", "_downloads/**/*"),
     ),
-    _is_page,
+    earlier.is_part_of_site,
 )

@@ -30,6 +30,8 @@ def reproduce(
         print(f"Report: {out.folder / 'README.md'}")
         if notebooks == suite.everything() and (missing := report.missing(out.folder, since=began)):
             errors.append(f"the run did not write {', '.join(missing)}")
+    if suite.is_published(out.folder):
+        folders.publish(out.folder)
     elapsed = tqdm.format_interval(time.time() - began)
     print(f"{finished} of {len(outcomes)} notebooks ran in {elapsed}. Results: {out.folder}")
     if runs := sum(outcome.runs for outcome in outcomes):

@@ -58,15 +58,24 @@ class Output:
         display({"text/plain": f"Note: {text}"}, metadata={"sgga": {"note": text}}, raw=True)
 
     def write(self, name: str, content: str | bytes) -> Path:
-        """Write a whole file or none of it. In a folder that has a ledger, replace only our own."""
-        path, data = self.folder / name, content.encode() if isinstance(content, str) else content
-        ledger.guard(self.folder, [name])
-        if ledger.exists(self.folder):
-            ledger.add(self.folder, [(name, data)])
+        """Write a whole file or none of it. A file in its place is backed up, unless it is provably ours."""
+        path = self.folder / name
+        data = content.encode() if isinstance(content, str) else content
+        self._back_up_unless_ours(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as temporary:
             temporary.write_bytes(data)
+            ledger.add(self.folder, name, data)
         return path
+
+    def remove(self, name: str) -> None:
+        """Delete a file if it is there, with the same care."""
+        self._back_up_unless_ours(name)
+        (self.folder / name).unlink(missing_ok=True)
+
+    def _back_up_unless_ours(self, name: str) -> None:
+        if ledger.unlisted(self.folder, [name]):
+            print(f"The earlier {name} is kept as {ledger.back_up(self.folder, name)}")
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:

@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 from browsing import browser_page, needs_chromium
 from PIL import Image
-from test_own_notebooks import DISC, PHOTO
+from test_own_notebooks import DISC, PHOTO, painted
+
+from sgga_core.lab.views import coloured
 
 pytestmark = needs_chromium
 
@@ -68,6 +70,12 @@ def execute(page, command):
     page.evaluate("async (command) => { await jupyterapp.commands.execute(command) }", command)
 
 
+def reload(page):
+    execute(page, "docmanager:save")
+    page.reload()
+    page.wait_for_function(IDLE)
+
+
 def test_a_lesson_from_run_all_to_reopening(lab):
     page = lab(LESSON)
     execute(page, "notebook:run-all-cells")
@@ -80,17 +88,24 @@ def test_a_lesson_from_run_all_to_reopening(lab):
     page.locator("summary", has_text="Solution 2").click()
     assert "0.73" in notebook.inner_text()
 
-    picture = page.locator("img[alt*='Likelier label']")
+    picture = page.locator("img[alt*='Likelier label']:visible")
     before, track = picture.get_attribute("alt"), page.locator(".noUi-base").bounding_box()
     page.locator(".noUi-handle").hover()
     page.mouse.down()
     page.mouse.move(track["x"] - 5, track["y"], steps=5)
-    unsmoothed = page.locator("img[alt*='Likelier label: 20.']")
+    unsmoothed = page.locator("img[alt*='Likelier label: 20.']:visible")
     unsmoothed.wait_for()  # while the button is still down
     page.mouse.up()
     assert picture.get_attribute("alt") != before
 
-    execute(page, "docmanager:save")
+    reload(page)
+    page.locator(".noUi-handle").hover()
+    page.mouse.down()
+    page.mouse.move(track["x"] + track["width"] + 5, track["y"], steps=5)
+    page.mouse.up()
+    unsmoothed.wait_for(state="detached")
+    assert picture.count() == 1
+
     page.evaluate("async () => { await jupyterapp.serviceManager.sessions.shutdownAll() }")
     lab(LESSON)
     unsmoothed.wait_for()
@@ -105,48 +120,120 @@ def test_the_index_opens_the_report_and_the_manual(lab, link, heading):
     assert heading in page.locator(".jp-MarkdownViewer:visible h2", has_text=heading).first.inner_text()
 
 
-def test_strokes_drawn_on_an_upload_change_the_cut_and_are_saved(lab):
-    page = lab("beyond/own_regions.ipynb")
-    Image.fromarray(PHOTO).save(upload := io.BytesIO(), "PNG")
-    page.evaluate(
-        """async (content) => {
-            const file = {type: 'file', format: 'base64', content};
-            await jupyterapp.serviceManager.contents.save('disc.png', file);
-            const notebook = jupyterapp.shell.currentWidget.content;
-            const cell = notebook.model.cells.get(1).sharedModel;
-            cell.setSource(cell.getSource().replace('photo = None', 'photo = "disc.png"'));
-            notebook.activeCellIndex = 6;
-        }""",
-        base64.b64encode(upload.getvalue()).decode(),
-    )
-    execute(page, "notebook:run-all-above")
-    page.get_by_text("Draw on the object and on the background.").wait_for()
-    picture = page.locator(".sgga-sketchpad img")
+class Pad:
+    """The sketchpad of own_regions, on uploaded pictures. Each keyword names a parameter and its picture."""
 
-    def tinted_as_object(action):
-        """Which pixels of the photograph the pad tints with the object's pen, once it has answered."""
-        before = picture.get_attribute("src")
-        action()
-        page.wait_for_function("([image, old]) => image.src !== old", arg=[picture.element_handle(), before])
-        shown = Image.open(io.BytesIO(base64.b64decode(picture.get_attribute("src").split(",")[1])))
-        return np.asarray(shown.resize(DISC.shape[::-1]))[..., 0] - 0.65 * PHOTO[..., 0] > 40
+    SAVING_CELL = 6
 
-    def draw(pen, start, end):
-        page.get_by_role("button", name=pen, exact=True).click()
-        box = picture.bounding_box()
-        for (x, y), press in ((start, page.mouse.down), (end, page.mouse.up)):
-            page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
+    def __init__(self, lab, name, **uploads):
+        self.page = lab("beyond/own_regions.ipynb")
+        self.picture = self.page.locator(".sgga-sketchpad img")
+        self.name = name
+        settings = []
+        for parameter, picture in uploads.items():
+            Image.fromarray(picture).save(upload := io.BytesIO(), "PNG")
+            file = {
+                "type": "file",
+                "format": "base64",
+                "content": base64.b64encode(upload.getvalue()).decode(),
+            }
+            path = f"{name}_{parameter}.png"
+            self.page.evaluate(
+                "([path, file]) => jupyterapp.serviceManager.contents.save(path, file)", [path, file]
+            )
+            settings.append(f"\n{parameter} = {path!r}")
+        self.page.evaluate(
+            """(settings) => {
+                const cell = jupyterapp.shell.currentWidget.content.model.cells.get(1).sharedModel;
+                cell.setSource(cell.getSource() + settings);
+            }""",
+            "".join(settings),
+        )
+        self.run("notebook:run-all-above")
+
+    def run(self, command):
+        self.page.evaluate(
+            f"() => {{ jupyterapp.shell.currentWidget.content.activeCellIndex = {self.SAVING_CELL} }}"
+        )
+        execute(self.page, command)
+
+    def press(self, button):
+        self.page.get_by_role("button", name=button, exact=True).click()
+
+    def draw(self, pen, start, end):
+        self.press(pen)
+        box = self.picture.bounding_box()
+        for (x, y), press in ((start, self.page.mouse.down), (end, self.page.mouse.up)):
+            self.page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"], steps=4)
             press()
 
-    tinted_as_object(lambda: draw("background", (0.1, 0.1), (0.9, 0.1)))
-    assert (tinted_as_object(lambda: draw("object", (0.45, 0.5), (0.55, 0.5))) == DISC).mean() > 0.93
-    assert tinted_as_object(lambda: draw("object", (0.1, 0.9), (0.9, 0.9)))[~DISC].mean() > 0.2
-    assert (tinted_as_object(page.get_by_role("button", name="Undo", exact=True).click) == DISC).mean() > 0.93
+    def tinted_as_object(self, action, *arguments):
+        """Which pixels of the photograph the pad tints with the object's pen, once it has answered."""
+        before = self.picture.get_attribute("src")
+        action(*arguments)
+        self.page.wait_for_function(
+            "([image, old]) => image.src !== old", arg=[self.picture.element_handle(), before]
+        )
+        return self.shown()[..., 0] - 0.65 * PHOTO[..., 0] > 40
 
-    page.evaluate("() => { jupyterapp.shell.currentWidget.content.activeCellIndex = 6 }")
-    execute(page, "notebook:run-cell")
-    page.get_by_text("disc.png.strokes.png").wait_for()
-    saved = page.evaluate(
-        "() => jupyterapp.serviceManager.contents.get('beyond/sgga-output/disc.png.cutout.npy')"
+    def shown(self):
+        shown = Image.open(io.BytesIO(base64.b64decode(self.picture.get_attribute("src").split(",")[1])))
+        return np.asarray(shown.resize(DISC.shape[::-1], Image.Resampling.NEAREST))
+
+    def saved(self):
+        """Run the cell that saves, and return the cut-out's opaque part and the strokes."""
+        self.run("notebook:run-cell")
+        self.page.get_by_text(f"{self.name}_photo.png.strokes.png").wait_for()
+
+        def file(kind):
+            path = f"beyond/sgga-output/{self.name}_photo.png.{kind}"
+            content = self.page.evaluate("(path) => jupyterapp.serviceManager.contents.get(path)", path)
+            return io.BytesIO(base64.b64decode(content["content"]))
+
+        return np.asarray(Image.open(file("cutout.png")))[..., 3] > 0, np.load(file("strokes.npy"))
+
+
+def test_painted_strokes_get_their_pens_and_the_object_pen_extends_the_subject(lab):
+    pad = Pad(lab, "painted", photo=PHOTO, strokes=painted((255, 0, 0), (0, 255, 0)))
+    pad.page.get_by_text("Which of your strokes mark the background?").wait_for()
+    assert (pad.tinted_as_object(pad.press, "green") == DISC).mean() > 0.93
+    pad.page.locator("img[alt*='“green”: background; your strokes “red”: object']:visible").wait_for()
+    pad.tinted_as_object(pad.draw, "object", (0.1, 0.9), (0.9, 0.9))
+    opaque, _ = pad.saved()
+    assert opaque[DISC].all() and opaque[54, 10:70].all() and not opaque[3].any()
+
+
+def test_strokes_survive_a_reload_and_a_busy_kernel_and_the_background_is_dropped(lab, tmp_path):
+    """The object is all around the disc, so that it holds the whole border."""
+    pad = Pad(lab, "drawn", photo=PHOTO)
+    page = pad.page
+    page.get_by_text("Draw on the object and on the background.").wait_for()
+    pad.tinted_as_object(pad.draw, "object", (0.1, 0.1), (0.9, 0.1))
+    assert (pad.tinted_as_object(pad.draw, "background", (0.45, 0.5), (0.55, 0.5)) != DISC).mean() > 0.93
+
+    reload(page)
+    preview = page.locator("img[alt^='Strokes; Cut out']:visible")
+    pad.picture.wait_for()
+    before = preview.get_attribute("src")
+    assert pad.tinted_as_object(pad.draw, "background", (0.1, 0.9), (0.9, 0.9))[~DISC].mean() < 0.8
+    page.wait_for_function(
+        "(old) => document.querySelector(`.widget-html img[alt^='Strokes']`).src !== old", arg=before
     )
-    assert (np.load(io.BytesIO(base64.b64decode(saved["content"]))) == DISC).mean() > 0.99
+    assert (pad.tinted_as_object(pad.press, "Undo") != DISC).mean() > 0.93
+
+    done = tmp_path / "done"
+    page.evaluate(
+        "(code) => { jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({code}) }",
+        f"import os, time\nwhile not os.path.exists({str(done)!r}): time.sleep(0.05)",
+    )
+    rows = {24: "background", 50: "object", 36: "background", 56: "object"}
+    for row, pen in rows.items():
+        pad.draw(pen, (0.45, (row + 0.5) / 60), (0.55, (row + 0.5) / 60))
+    done.touch()
+    for _ in range(1200):  # until the pad shows the last stroke
+        if np.array_equal(pad.shown()[56, 40], coloured(np.array(1))):
+            break
+        page.wait_for_timeout(100)
+    opaque, strokes = pad.saved()
+    assert strokes[list(rows), 40].tolist() == [0, 1, 0, 1]
+    assert (opaque != DISC).mean() > 0.99

@@ -90,7 +90,7 @@ def test_a_folder_gives_its_pictures_in_few_levels(tmp_path):
     photo, logo = (own.drawing(file, 20) for file in own.picture_files(tmp_path).values())
     assert photo.shape == (20, 12) and len(np.unique(photo)) == 3
     assert np.array_equal(logo, np.eye(8) * 90)
-    with pytest.raises(FileNotFoundError, match="no file or folder"):
+    with pytest.raises(FileNotFoundError, match="is not there"):
         own.picture_files(tmp_path / "absent")
 
 

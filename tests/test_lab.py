@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from sgga_core import lab
-from sgga_core.lab import pictures, plots, sliders
+from sgga_core.lab import ledger, live, pictures, plots, sliders
 from sgga_core.solving import METHODS
 
 
@@ -32,7 +32,7 @@ def test_a_figure_is_saved_twice_and_repeatably(tmp_path):
     saved = []
     for folder in (tmp_path / "a", tmp_path / "b"):
         lab.start(out=folder).figure(line(), "fig_2.1")
-        saved.append({path.name: path.read_bytes() for path in folder.iterdir()})
+        saved.append({path.name: path.read_bytes() for path in folder.glob("fig*")})
     assert saved[0] == saved[1] and set(saved[0]) == {"fig_2.1.png", "fig_2.1.pdf"}
     assert Image.open(tmp_path / "a/fig_2.1.png").format == "PNG"
 
@@ -54,7 +54,7 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", half_written)
     with pytest.raises(KeyboardInterrupt):
         out.write("result.txt", "new")
-    assert list(tmp_path.iterdir()) == [path] and path.read_text() == "old"
+    assert set(tmp_path.iterdir()) == {path, tmp_path / ledger.NAME} and path.read_text() == "old"
 
 
 def test_a_run_by_hand_writes_to_a_scratch_folder(tmp_path):
@@ -85,11 +85,12 @@ def test_a_headless_slider_calls_its_function(quick, expected):
 
 def test_a_live_slider_redraws_shows_errors_and_waits_for_the_release_when_slow(monkeypatch):
     shown = []
-    monkeypatch.setattr(sliders, "display", lambda thing, **_: shown.append(thing))
+    monkeypatch.setattr(live, "display", lambda thing, **_: shown.append(thing))
     sliders._live(lambda n: line(1 / n), {"n": lab.Range(0, 3, value=1)})
-    control, status = shown[0].children
+    control, status, picture = shown[0].children
     control.value = 2
     assert shown[1]["image/png"] != shown[2]["image/png"] and control.continuous_update
+    assert shown[2]["image/png"] in picture.value
     monkeypatch.setattr(sliders, "QUICK_REDRAW", 0)
     control.value = 3
     assert not control.continuous_update

@@ -10,8 +10,12 @@ from PIL import Image
 
 import sgga_core as sg
 from sgga_core import resources
-from sgga_core.lab import Output, standins
+from sgga_core.lab import Output, sketchpad, standins
 from sgga_core.lab.desk import Desk, check_parameters
+from sgga_core.lab.sketchpad import Sketchpad
+from sgga_core.lab.views import coloured
+from sgga_suite.thesis import own
+from sgga_suite.thesis.experiment import Experiment
 
 DISC = np.hypot(*np.mgrid[-30:30, -40:40]) < 18
 PHOTO = (
@@ -24,6 +28,7 @@ PHOTO = (
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sketchpad, "_LINES_ON", {})
     monkeypatch.setenv("PYTHONPATH", str(Path(sg.__file__).parents[1]))
 
 
@@ -58,12 +63,93 @@ def test_own_strokes_scores_and_volumes_give_labels_and_pictures():
     np.save("logits.npy", rng.normal([[2 * ~DISC, 2 * DISC]]).astype(np.float16))
     tifffile.imwrite("scan.tif", rng.normal(1000 + 300 * np.stack([DISC] * 6), 100).astype(np.uint16))
     files = {"photo": "photo.jpg", "strokes": "strokes.png", "scores": "logits.npy", "volume": "scan.tif"}
-    run("own_regions", **files, colours=2, classes=2, spacing=[0.003, 0.001, 0.001])
+    run("own_regions", **files, background="green", colours=2, classes=2, spacing=[0.003, 0.001, 0.001])
     with Image.open("out/photo.jpg.cutout.png") as cutout:
         found = [np.asarray(cutout)[..., 3] > 0, sg.read_image("out/photo.jpg.segments.png")[..., 0] > 128]
     found += [np.load("out/logits.npy.labels.npy"), np.load("out/scan.tif.classes.npy")]
     assert [(labels == DISC).mean() > 0.98 for labels in found] == [True] * 4
     assert tifffile.imread("out/scan.tif.classes.tif").shape == (6, *PHOTO.shape)
+
+
+def painted(subject, behind):
+    """Strokes in two colours, on the disc and above it."""
+    painting = np.full_like(PHOTO, 255)
+    painting[29:32, 35:45] = subject
+    painting[2:5, 5:70] = behind
+    return painting
+
+
+def opaque_parts(pad):
+    labels = sg.photographs.cut_out(PHOTO, pad.strokes)
+    return {name: cutout[..., 3] > 0 for name, cutout in pad.cutouts(PHOTO / 255, labels).items()}
+
+
+def test_the_background_pens_region_is_dropped_though_the_object_holds_the_border():
+    pad = Sketchpad(PHOTO, lines=[(0, [(0.45, 0.5), (0.55, 0.5)]), (1, [(0.1, 0.1), (0.9, 0.1)])])
+    assert np.array_equal(opaque_parts(pad)["cutout"], ~DISC)
+
+
+@pytest.mark.parametrize(
+    ("strokes", "subject", "behind"),
+    [
+        (painted((237, 28, 36), (34, 177, 76)), "red", "green"),
+        (painted((0, 255, 0), (0, 0, 255)), "green", "blue"),
+        (painted(1, 4)[..., 0] % 255, "1", "4"),
+    ],
+)
+def test_painted_strokes_get_their_pens_from_the_reader(strokes, subject, behind):
+    unanswered = opaque_parts(Sketchpad(PHOTO, strokes))
+    assert set(unanswered) == {f"cutout-{subject}", f"cutout-{behind}"}
+    assert np.array_equal(unanswered[f"cutout-{subject}"], DISC)
+
+    pad = Sketchpad(PHOTO, strokes, background=behind)
+    assert np.array_equal(opaque_parts(pad)["cutout"], DISC)
+    pad.lines.append((1, [(0.1, 0.9), (0.9, 0.9)]))
+    assert pad.strokes[54, 40] == pad.strokes[30, 40] == 1 and pad.strokes[3, 40] == 0
+    with pytest.raises(ValueError, match=f"background is 'mauve', but must be one of .*{behind}"):
+        Sketchpad(PHOTO, strokes, background="mauve")
+
+
+def test_saved_strokes_are_found_by_name_and_keep_their_pens(tmp_path):
+    strokes = np.full(DISC.shape, -1)
+    for pen in range(4):
+        strokes[10 * pen + 5 : 10 * pen + 8, 10:70] = pen
+    desk = Desk(Output(tmp_path / "out"))
+    desk.save("dog.jpg", "strokes", strokes.astype(np.int8), coloured(strokes))
+    for saved in (desk.array("dog.jpg.strokes.npy"), desk.find("dog.jpg.strokes.png")):
+        pad = Sketchpad(PHOTO, saved)
+        assert pad.painting.has_background and np.array_equal(pad.strokes, strokes)
+
+
+def test_inputs_of_one_name_keep_their_own_results(tmp_path):
+    out = Output(tmp_path / "out")
+    for number, folder in enumerate("abab"):
+        Path(folder).mkdir(exist_ok=True)
+        Path(folder, "IMG_1.jpg").touch()
+        desk = Desk(out)
+        desk.find(f"{folder}/IMG_1.jpg")
+        desk.save(f"{folder}/IMG_1.jpg", "cutout", np.array(number))
+        desk.find(folder)
+        desk.save("IMG_1.jpg", "labels", np.array(number))  # as a batch names it
+        experiment = Experiment(out, "segmentation", "IMG_1", "", settings={"image": f"{folder}/IMG_1.jpg"})
+        assert experiment.out.folder == out.folder / {"a": "own", "b": "own/2"}[folder]
+    saved = {path.stem: np.load(path).item() for path in out.folder.glob("*.npy")}
+    assert saved == {
+        "IMG_1.jpg.cutout": 2,
+        "IMG_1.jpg.labels": 2,
+        "IMG_1.jpg.2.cutout": 3,
+        "IMG_1.jpg.2.labels": 3,
+    }
+
+
+def test_the_thesis_notebooks_find_an_upload_at_the_top_of_the_clone(tmp_path, monkeypatch):
+    Image.fromarray(PHOTO).save("photo.png")
+    Image.fromarray(~DISC).save("mask.png")
+    Path("notebooks/thesis").mkdir(parents=True)
+    monkeypatch.chdir("notebooks/thesis")
+    assert own.stereo("photo.png", "photo.png").mrf.shape == DISC.shape
+    assert np.array_equal(own.restoration("photo.png", "mask.png").images["mask"] == 0, DISC)
+    assert own.picture_files("photo.png") == {"photo": tmp_path / "photo.png"}
 
 
 def test_a_parameter_that_would_be_ignored_is_refused():

@@ -1,7 +1,6 @@
 """For notebooks that work on a reader's own files: find them, solve, and save the answers."""
 
 import io
-import os
 import re
 from pathlib import Path
 from typing import Any
@@ -13,10 +12,11 @@ from imagecodecs import png_encode
 from sgga_core import solving
 from sgga_core.driver.results import Result
 from sgga_core.formats.pictures import read_image
+from sgga_core.lab import inputs
+from sgga_core.lab.inputs import File
 from sgga_core.lab.output import Output
 from sgga_core.model.mrf import MRF
 
-UPLOAD_DEPTH = 2  # JupyterLab puts an upload where its file browser stands: as far up as the top of a clone
 _INJECTED = "# Parameters\n"  # how papermill's cell begins
 
 
@@ -28,25 +28,24 @@ class Desk:
         self.options: dict[str, Any] = {"time_limit": time_limit}
         if method is not None:
             self.options["method"] = method
+        self._found: dict[str, Path] = {}
+        self._folder = Path.cwd()  # the last one found. A batch names its files within it
 
-    def find(self, name: str | os.PathLike[str]) -> Path:
-        """A file or folder, beside the notebook or where an upload lands."""
-        path, here = Path(str(name)).expanduser(), Path.cwd()
-        places = list(dict.fromkeys(folder / path for folder in (here, *here.parents[:UPLOAD_DEPTH])))
-        for place in places:
-            if place.exists():
-                if place != places[0]:
-                    print("found", place)
-                return place
-        raise FileNotFoundError(
-            f"{name} is not there. Looked for" + "".join(f"\n  {place}" for place in places)
-        )
+    def find(self, name: File) -> Path:
+        """A file or folder: beside the notebook, where an upload lands, or among the saved answers."""
+        path = inputs.find(name, self.out.folder)
+        if path != Path(str(name)).expanduser().absolute():
+            print("found", path)
+        self._found[str(name)] = path
+        if path.is_dir():
+            self._folder = path
+        return path
 
-    def picture(self, name: str | os.PathLike[str]) -> np.ndarray:
+    def picture(self, name: File) -> np.ndarray:
         """As floats from 0 to 1."""
         return read_image(self.find(name), as_float=True)
 
-    def array(self, name: str | os.PathLike[str]) -> np.ndarray:
+    def array(self, name: File) -> np.ndarray:
         """From a .npy file, or all slices of a TIFF."""
         path = self.find(name)
         if path.suffix.lower() not in (".npy", ".tif", ".tiff"):
@@ -69,13 +68,14 @@ class Desk:
 
     def save(
         self,
-        source: str | os.PathLike[str] | None,
+        source: File | None,
         kind: str,
         array: np.ndarray,
         picture: np.ndarray | None = None,
     ) -> None:
         """Write SOURCE.KIND.npy, and the picture beside it. An example, whose source is None, is not saved.
 
+        source: the input, as it was named to `find`. A second input of that name becomes SOURCE.2, and so on.
         picture: uint8 or uint16, or floats from 0 to 1 for 8 bits. A volume of them becomes a TIFF stack.
         """
         if source is None:
@@ -90,8 +90,15 @@ class Desk:
                 files["tif"] = content.getvalue()
             else:
                 files["png"] = bytes(png_encode(np.ascontiguousarray(picture)))
+        stem = self._stem(str(source))
         for extension, data in files.items():
-            print("saved", self.out.write(f"{Path(str(source)).name}.{kind}.{extension}", data))
+            print("saved", self.out.write(f"{stem}.{kind}.{extension}", data))
+
+    def _stem(self, source: str) -> str:
+        name = Path(source).name
+        path = self._found.get(source, self._folder / source)
+        number = inputs.number_among_namesakes(self.out.folder, name, [path])
+        return name if number == 1 else f"{name}.{number}"
 
 
 def as_deep_as(source: np.ndarray, picture: np.ndarray) -> np.ndarray:

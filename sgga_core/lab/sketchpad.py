@@ -1,43 +1,43 @@
 """Strokes drawn with the mouse: live in JupyterLab, a still picture in a headless run."""
 
 import base64
+import math
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import anywidget
-import ipywidgets as widgets
 import matplotlib.pyplot as plt
 import numpy as np
 import traitlets
 from imagecodecs import png_encode
-from IPython.display import display
-from PIL import Image, ImageDraw
+from matplotlib.colors import to_hex
+from matplotlib.patches import Patch
 from scipy import ndimage
 from skimage import transform
 
 from sgga_core import photographs
 from sgga_core.driver.progress import in_live_notebook
-from sgga_core.formats.paintings import stroke_labels
 from sgga_core.formats.pictures import Picture, as_rgb
-from sgga_core.lab import pictures, sliders, views
-from sgga_core.lab.style import PALETTE
+from sgga_core.lab import pictures, views
+from sgga_core.lab.live import Drawing, LivePicture
+from sgga_core.lab.strokes import PEN_WIDTH, PENS, Line, Painting, with_lines
 
-PENS = ("background", "object", "second object", "third object")
 PAD_SIDE = 480  # pixels along the longer side. A larger pad shows more, and answers later
-PEN_WIDTH = 1 / 80  # of the longer side
 TINT = 0.35  # of a region's colour over the picture
 
-Line = tuple[int, Sequence[Sequence[float]]]  # a label, and (x, y) points as shares of the width and height
 _LINES_ON: dict[int, list[Line]] = {}  # by the input's checksum, so that running a cell again loses no stroke
 
 
 class _Canvas(anywidget.AnyWidget):
     _esm = Path(__file__).with_suffix(".js").read_text("utf-8")
     picture = traitlets.Unicode().tag(sync=True)
-    ink = traitlets.Unicode().tag(sync=True)
+    prompt = traitlets.Unicode().tag(sync=True)
     ink_width = traitlets.Float(PAD_SIDE * PEN_WIDTH).tag(sync=True)
+    # Buttons, as (text, colour). There are no pens while the background has to be chosen.
+    pens: traitlets.List[tuple[str, str]] = traitlets.List().tag(sync=True)
+    backgrounds: traitlets.List[tuple[str, str]] = traitlets.List().tag(sync=True)
 
 
 class Sketchpad:
@@ -45,26 +45,40 @@ class Sketchpad:
 
     painted: strokes to begin with, as `problems.scribbles` takes them.
     lines: more of them, which Undo and Clear can take back.
+    background: the colour or number of the painted strokes that mark the background. The pad asks for it.
     """
 
     def __init__(
-        self, image: Picture, painted: Picture | None = None, lines: Sequence[Line] = (), **options: Any
+        self,
+        image: Picture,
+        painted: Picture | None = None,
+        lines: Sequence[Line] = (),
+        background: str | int | None = None,
+        **options: Any,
     ) -> None:
         rgb = as_rgb(image)
-        self.painted = np.full(rgb.shape[:2], -1) if painted is None else stroke_labels(painted, rgb)
+        self.painting = Painting(painted, rgb, background)
         self.lines = _LINES_ON.setdefault(zlib.crc32(rgb.tobytes()), list(lines))
+        self.options = options
         shape = [max(1, round(side * PAD_SIDE / max(rgb.shape[:2]))) for side in rgb.shape[:2]]
-        self.small, self.options = transform.resize(rgb / 255, shape).clip(0, 1), options
+        self.small = transform.resize(rgb / 255, shape).clip(0, 1)
 
     @property
     def strokes(self) -> np.ndarray:
-        """At the picture's full size, with -1 where there is none."""
-        return self._with_lines(self.painted)
+        """Each pixel's pen at the picture's full size, with -1 where there is no stroke."""
+        return self._with_lines(self.painting.pens())
 
     @property
     def is_ready(self) -> bool:
         """Whether there are two kinds of stroke to tell apart."""
-        return len(np.setdiff1d(self.strokes, [-1])) > 1
+        return _kinds(self.strokes) > 1
+
+    def cutouts(self, image: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+        """The picture without its background, by name. While that is not known, each painted region alone."""
+        if self.painting.has_background:
+            return {"cutout": views.only(image, labels != PENS.index("background"))}
+        names = self.painting.name_of_pen()
+        return {f"cutout-{name}": views.only(image, labels == pen) for pen, name in names.items()}
 
     def show(self) -> None:
         if in_live_notebook():
@@ -72,65 +86,95 @@ class Sketchpad:
         else:
             pictures.show(*self._still(*self._cut()))
 
-    def _with_lines(self, labels: np.ndarray) -> np.ndarray:
-        page = Image.fromarray((labels + 1).astype(np.uint8))
-        pen, width = ImageDraw.Draw(page), max(1, round(PEN_WIDTH * max(page.size)))
-        for label, shares in self.lines:
-            points = [(x * page.width, y * page.height) for x, y in shares]
-            pen.line(points, label + 1, width)
-            for x, y in points:
-                pen.ellipse((x - width / 2, y - width / 2, x + width / 2, y + width / 2), label + 1)
-        return np.asarray(page, np.int64) - 1
+    def _with_lines(self, pens: np.ndarray) -> np.ndarray:
+        """Lines wait for the choice of the background, since that decides which strokes their pens extend."""
+        return with_lines(pens, self.lines if self.painting.has_background else [])
 
     def _cut(self) -> tuple[np.ndarray, np.ndarray | None]:
         """The pad's picture, and the labels if there are strokes enough."""
-        shrink = -(-max(self.painted.shape) // PAD_SIDE)  # thin strokes must survive it
-        widened = ndimage.maximum_filter(self.painted, shrink)
-        painted = transform.resize(widened, self.small.shape[:2], order=0, preserve_range=True)
-        strokes = self._with_lines(painted.astype(int))
-        shown, labels = 255 * self.small, None
-        if len(np.setdiff1d(strokes, [-1])) > 1:
+        painted = self.painting.pens()
+        shrink = math.ceil(max(painted.shape) / PAD_SIDE)
+        widened = ndimage.maximum_filter(painted, shrink)  # so that thin strokes survive the shrinking
+        shrunk = transform.resize(widened, self.small.shape[:2], order=0, preserve_range=True)
+        strokes = self._with_lines(shrunk)
+        shown = 255 * self.small
+        labels = None
+        if _kinds(strokes) > 1:
             labels = photographs.cut_out(self.small, strokes, progress=False, **self.options)
             shown = (1 - TINT) * shown + TINT * views.coloured(labels)
-        shown[ndimage.binary_dilation(strokes >= 0)] = 255
+        shown[ndimage.binary_dilation(strokes >= 0)] = 255  # a white rim around each stroke
         return np.where(strokes[..., None] < 0, shown, views.coloured(strokes)).astype(np.uint8), labels
 
-    def _still(self, shown: np.ndarray, labels: np.ndarray | None) -> tuple[bytes, str]:
+    def _still(self, shown: np.ndarray, labels: np.ndarray | None) -> Drawing:
         panels = {"Strokes": shown}
         if labels is not None:
-            panels["Cut out"] = views.without_background(self.small, labels)
+            for name, cutout in self.cutouts(self.small, labels).items():
+                panels[name.replace("cutout", "Cut out").replace("-", ": ")] = cutout
         figure = views.side_by_side(panels)
+        key = self._key()
+        if key:
+            patches = [Patch(color=_ink(pen), label=text) for pen, text in key.items()]
+            figure.legend(handles=patches, loc="outside lower center", ncols=3)
         plt.close(figure)
-        return pictures.png(figure, dpi="figure", pil_kwargs={"compress_level": 1}), pictures.describe(figure)
+        description = "; ".join([pictures.describe(figure), *key.values()])
+        return pictures.png(figure, dpi="figure", pil_kwargs={"compress_level": 1}), description
+
+    def _key(self) -> dict[int, str]:
+        """For each pen with painted strokes, what the reader calls those."""
+        key = {}
+        for pen, name in sorted(self.painting.name_of_pen().items()):
+            role = f": {_pen_name(pen)}" if self.painting.has_background else ""
+            key[pen] = f"your strokes “{name}”{role}"
+        return key
 
     def _live(self) -> None:
-        canvas, status = _Canvas(ink=PALETTE[1]), widgets.Label()
-        pen = widgets.ToggleButtons(options=PENS, index=1, style={"button_width": "auto"})
-        undo, clear = widgets.Button(description="Undo"), widgets.Button(description="Clear")
+        canvas = _Canvas()
 
-        def redraw(first: bool = False) -> None:
+        def draw() -> Drawing:
             shown, labels = self._cut()
-            canvas.picture = f"data:image/png;base64,{base64.b64encode(png_encode(shown, level=1)).decode()}"
-            status.value = "Draw on the object and on the background." if labels is None else ""
-            still = pictures.bundle(*self._still(shown, labels), as_html=True)
-            still["text/html"] += sliders.HIDE_LOST_CONTROLS
-            # An ordinary output beside the live one, since a notebook saves only that.
-            display(still, raw=True, display_id=status.model_id, update=not first)
+            with canvas.hold_sync():
+                canvas.picture = (
+                    f"data:image/png;base64,{base64.b64encode(png_encode(shown, level=1)).decode()}"
+                )
+                self._set_buttons(canvas, is_cut=labels is not None)
+            return self._still(shown, labels)
 
-        def change(lines: list[Line]) -> None:
-            self.lines[:], status.value = lines, "Cutting…"
-            try:
-                redraw()
-            except Exception as error:  # JupyterLab would show it only in its log console
-                status.value = f"{type(error).__name__}: {error}"
-                raise
+        def receive(_canvas: _Canvas, message: dict[str, Any], _buffers: object) -> None:
+            match message["action"]:
+                case "stroke":
+                    self.lines.append((message["pen"], message["points"]))
+                case "Undo":
+                    del self.lines[-1:]
+                case "Clear":
+                    self.lines.clear()
+                case "background":
+                    self.painting.choose_background(message["name"])
+            live.status.value = "Cutting…"
+            live.redraw()
 
-        canvas.on_msg(
-            lambda _canvas, content, _buffers: change([*self.lines, (pen.index, content["points"])])
-        )
-        pen.observe(lambda _: setattr(canvas, "ink", PALETTE[pen.index]), "index")
-        undo.on_click(lambda _: change(self.lines[:-1]))
-        clear.on_click(lambda _: change([]))
-        box = widgets.VBox([widgets.HBox([pen, undo, clear]), canvas, status])
-        display(box, include=["application/vnd.jupyter.widget-view+json"])
-        redraw(first=True)
+        canvas.on_msg(receive)
+        live = LivePicture([canvas], draw)
+
+    def _set_buttons(self, canvas: _Canvas, is_cut: bool) -> None:
+        painted = self.painting.name_of_pen()
+        if self.painting.has_background:
+            n_pens = max(len(PENS), max(painted, default=0) + 1)
+            canvas.prompt = "" if is_cut else "Draw on the object and on the background."
+            canvas.pens = [(_pen_name(pen), _ink(pen)) for pen in range(n_pens)]
+            canvas.backgrounds = []
+        else:
+            inks = {name: _ink(pen) for pen, name in painted.items()}
+            canvas.prompt = "Which of your strokes mark the background?"
+            canvas.backgrounds = [(name, inks.get(name, "transparent")) for name in self.painting.choices]
+
+
+def _kinds(strokes: np.ndarray) -> int:
+    return len(np.setdiff1d(strokes, [-1]))
+
+
+def _pen_name(pen: int) -> str:
+    return PENS[pen] if pen < len(PENS) else f"object {pen}"
+
+
+def _ink(pen: int) -> str:
+    return to_hex(views.coloured(np.array(pen)) / 255)

@@ -9,19 +9,14 @@ from typing import Any
 
 import ipywidgets as widgets
 import matplotlib.pyplot as plt
-from IPython.display import display
 from matplotlib.figure import Figure
 
 from sgga_core.driver.progress import in_live_notebook
 from sgga_core.lab import pictures
+from sgga_core.lab.live import Drawing, LivePicture
 
 try_range_ends = False  # set by `lab.start` in quick runs
 QUICK_REDRAW = 1.0  # seconds. A slower slider waits for the release, or a drag would cost two redraws
-
-# A notebook saves the picture, but not the controls. Reopened, it would show an error in their place.
-HIDE_LOST_CONTROLS = """<style class="sgga-slider">
-.jp-OutputArea-child:has(+ * .sgga-slider) .jp-OutputArea-output:not(:has(*)) { display: none; }
-</style>"""
 
 
 @dataclass(frozen=True)
@@ -76,8 +71,7 @@ def slider(draw: Callable[..., Figure], /, *given: Any, **controls: Range | Iter
     show(partial(draw, *given), known)
 
 
-def _render(draw: Callable[..., Figure], values: dict[str, Any]) -> tuple[bytes, str]:
-    """The picture and its alternative text."""
+def _render(draw: Callable[..., Figure], values: dict[str, Any]) -> Drawing:
     figure = draw(**values)
     if not isinstance(figure, Figure):
         raise TypeError(f"a slider's function must return a Figure, not {type(figure).__name__}")
@@ -87,32 +81,21 @@ def _render(draw: Callable[..., Figure], values: dict[str, Any]) -> tuple[bytes,
 
 def _live(draw: Callable[..., Figure], controls: _Controls) -> None:
     inputs = {name: control.widget() for name, control in controls.items()}
-    status = widgets.Label()
 
-    def picture() -> dict[str, str]:
-        values = {name: widget.value for name, widget in inputs.items()}
-        formats = pictures.bundle(*_render(draw, values), as_html=True)
-        formats["text/html"] += HIDE_LOST_CONTROLS
-        return formats
+    def drawing() -> Drawing:
+        return _render(draw, {name: widget.value for name, widget in inputs.items()})
 
     def redraw(change: Any) -> None:
         began = time.perf_counter()
-        try:
-            display(picture(), raw=True, display_id=status.model_id, update=True)
-            status.value = ""
-        except Exception as error:  # JupyterLab would show it only in its log console
-            status.value = f"{type(error).__name__}: {error}"
-            raise
+        live.redraw()
         change.owner.continuous_update = time.perf_counter() - began < QUICK_REDRAW
 
     for name, widget in inputs.items():
         widget.description = name.replace("_", " ")
-        widget.style.description_width, widget.layout.width = "9em", "36em"
+        widget.style.description_width = "9em"
+        widget.layout.width = "36em"
         widget.observe(redraw, "value")
-    first = picture()
-    box = widgets.VBox([*inputs.values(), status])
-    display(box, include=["application/vnd.jupyter.widget-view+json"])
-    display(first, raw=True, display_id=status.model_id)  # an ordinary output, which a notebook saves
+    live = LivePicture(list(inputs.values()), drawing)
 
 
 def _still(draw: Callable[..., Figure], controls: _Controls) -> None:

@@ -35,7 +35,6 @@ def coloured(labels: np.ndarray) -> np.ndarray:
     return (np.vstack([own, more, [1, 1, 1]]) * 255).round().astype(np.uint8)[labels]
 
 
-def without_background(image: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """RGBA floats, transparent for the label that covers most of the picture's border."""
-    background = np.bincount(np.r_[labels[0], labels[-1], labels[:, 0], labels[:, -1]]).argmax()
-    return np.dstack([np.broadcast_to(np.atleast_3d(image), (*labels.shape, 3)), labels != background])
+def only(image: np.ndarray, region: np.ndarray) -> np.ndarray:
+    """RGBA floats, transparent outside the region."""
+    return np.dstack([np.broadcast_to(np.atleast_3d(image), (*region.shape, 3)), region])

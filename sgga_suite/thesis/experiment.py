@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -11,11 +12,13 @@ from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
 from sgga_core.datasets import Dataset
-from sgga_core.lab import tables
+from sgga_core.lab import inputs, tables
 from sgga_core.lab.output import Output
 from sgga_suite.thesis import claims, instances, racing, records
 from sgga_suite.thesis.catalogue import PUBLISHED
 from sgga_suite.thesis.contenders import Contender, Timed
+
+_FILE_SETTINGS = ("image", "images", "mask", "left", "right")
 
 
 def say(text: str) -> None:
@@ -44,9 +47,11 @@ class Experiment:
         stand_in: bool = False,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self.own = [name for name, value in (settings or {}).items() if value != PUBLISHED.get(name)]
-        self.store, self.out = out, replace(out, folder=out.folder / "own") if self.own else out
+        settings = settings or {}
+        self.own = [name for name, value in settings.items() if value != PUBLISHED.get(name)]
         self.record = records.Record(notebook, _slug(subject), data, out.quick, stand_in)
+        self.store = out
+        self.out = replace(out, folder=_own_folder(out, self.record, settings)) if self.own else out
         self._runs: list[pd.DataFrame] = []
         if self.own:
             out.note(
@@ -122,10 +127,18 @@ class Experiment:
     def _begin(self, kind: str, key: str, caption: str) -> str:
         """The full caption. The old record goes now: the files are about to be a mixture of two runs."""
         for path in (self.record.path, self.record.runs_path):
-            (self.out.folder / path).unlink(missing_ok=True)
+            self.out.remove(path)
         label = f"{kind} {key}" if key[0].isdigit() else f"Extra {kind.lower()}"
         warning = f" ({self._substitute})" if self._substitute else ""
         return f"**{label}{warning}.** {tables.plain(caption)}"
+
+
+def _own_folder(out: Output, record: records.Record, settings: Mapping[str, Any]) -> Path:
+    """own/, or a numbered folder within it if other files have given results of the same name."""
+    folder = out.folder / "own"
+    files = [inputs.find(settings[name]) for name in _FILE_SETTINGS if settings.get(name) is not None]
+    number = inputs.number_among_namesakes(folder, f"{record.notebook}.{record.subject}", files)
+    return folder if number == 1 else folder / str(number)
 
 
 def _slug(name: str) -> str:

@@ -3,7 +3,6 @@
 Ten seeds of ten methods take long, so a picture is shrunk until its longer side is at most `size`.
 """
 
-import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -16,9 +15,9 @@ from skimage import transform
 from sgga_core import checks, problems
 from sgga_core.datasets import Dataset
 from sgga_core.formats.pictures import as_grey, grey_levels, known_pixels
+from sgga_core.lab.inputs import File, find
 from sgga_core.model.mrf import MRF
 
-File = str | os.PathLike[str]
 CREDIT = "your own"
 FEW_LEVELS = 4  # a picture with no more grey levels keeps them; more would slow the DP over pairs of labels
 
@@ -32,7 +31,8 @@ def shrunk(picture: np.ndarray, size: int, smooth: bool = True) -> np.ndarray:
 
 def given(build: Callable[..., Dataset], parameters: Mapping[str, Any]) -> Dataset | None:
     """The instance of those of a notebook's parameters that are set, if any is. The first names the file."""
-    chosen, first = {name: value for name, value in parameters.items() if value is not None}, [*parameters][0]
+    chosen = {name: value for name, value in parameters.items() if value is not None}
+    first = next(iter(parameters))
     if chosen and first not in chosen:
         raise ValueError(f"{', '.join(chosen)} can only be set together with `{first}`, a file of your own")
     return build(**chosen) if chosen else None
@@ -49,9 +49,7 @@ def numbers(values: str | float | Iterable[float], name: str) -> list[float]:
 
 def picture_files(where: File) -> dict[str, Path]:
     """A file, or the pictures in a folder, by name."""
-    path = Path(where).expanduser()
-    if not path.exists():
-        raise FileNotFoundError(f"there is no file or folder {path.absolute()}")
+    path = find(where)
     readable = {suffix for suffix, kind in Image.registered_extensions().items() if kind in Image.OPEN}
     readable -= {".h5", ".hdf"}  # Pillow knows their names, and cannot read them
     files = [path]
@@ -65,7 +63,7 @@ def picture_files(where: File) -> dict[str, Path]:
 
 def drawing(file: File, size: int) -> np.ndarray:
     """In grey, and reduced to three levels unless it has few."""
-    grey = as_grey(file).round()
+    grey = as_grey(find(file)).round()
     if len(np.unique(grey)) <= FEW_LEVELS:
         picture = shrunk(grey, size, smooth=False)
     else:
@@ -112,12 +110,12 @@ def restoration(image: File, mask: File | None = None, size: int = 160) -> Datas
 
 
 def _read(file: File) -> np.ndarray:
-    return grey_levels(Path(file).expanduser())
+    return grey_levels(find(file))
 
 
 def _with_mask(image: File, mask: File | None, size: int) -> tuple[np.ndarray, np.ndarray]:
     whole = _read(image)
-    known = known_pixels(whole, whole.shape[:2], None if mask is None else Path(mask).expanduser())
+    known = known_pixels(whole, whole.shape[:2], None if mask is None else find(mask))
     clear_of_hole = shrunk(255.0 * known, size) == 255  # a pixel that took in any of the hole is hole
     return shrunk(whole, size), clear_of_hole
 

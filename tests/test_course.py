@@ -28,6 +28,7 @@ def test_a_lesson_has_a_slider_and_three_whole_exercises(lesson):
     for number, place in enumerate(places, start=1):
         question, work, verdict, solution = cells[place - 3 : place + 1]
         assert question.source.startswith(f"**{number}. ") and "..." in work.source
+        assert work.source == work.metadata.blank
         assert solutions.tagged(verdict, "check") and "check(" in verdict.source
         assert solution.cell_type == "markdown" and solution.source.startswith("<details>\n<summary>")
 
@@ -59,6 +60,8 @@ def test_functions_take_what_they_use_and_assertions_say_what_they_expect(lesson
         (0.74, fingerprint(0.73), "wrong"),
         (np.array([-1e-9, 1]), fingerprint([False, True]), "right"),
         ({1, 0.5}, fingerprint({0.5, 1.0}), "right"),
+        ({1, 0.5, 0.4999999}, fingerprint({0.5, 1.0}), "right"),
+        (np.array([0.73]), fingerprint(0.73), "right"),
         (" Rising", fingerprint("rising"), "right"),
         (None, fingerprint(0.73), "wrong"),
         (..., fingerprint(0.73), "open"),

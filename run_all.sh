@@ -6,7 +6,8 @@ usage() {
     cat <<'END'
 ./run_all.sh [NAMES] [--quick] [--out DIR] [--workers N] [--fresh] [--scheduler ADDRESS]
                                   run the notebooks; write every figure, table and verdict
-./run_all.sh --lab                open the notebooks in JupyterLab
+./run_all.sh --setup              only install; `source .sgga-env/bin/activate` then gives you `sgga`
+./run_all.sh --lab                open copies of the notebooks in JupyterLab
 ./run_all.sh --book [--quick]     build the notebooks, report and manual into a site
 ./run_all.sh --test [ARGUMENTS]   run the tests; the arguments go to pytest
 
@@ -17,10 +18,14 @@ END
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 own=$root/.sgga-env
 
-task=reproduce extra=notebooks needs="sgga_core imagecodecs papermill jupyterlab anywidget" arguments=()
+task=reproduce
+extra=notebooks
+needs="sgga_core imagecodecs hatchling papermill jupyterlab anywidget"
+arguments=()
 for argument in "$@"; do
     case $argument in
         -h | --help) usage; exit ;;
+        --setup) task=setup extra=test; continue ;; # the test extra serves every command
         --lab) task=lab; continue ;;
         --book) task=book extra=book needs="$needs myst_nb"; continue ;;
         --test) task=test extra=test needs="$needs pytest"; continue ;;
@@ -77,10 +82,14 @@ set_up() {
 }
 
 python=$(find_python)
-if [ "$(command -v "$python")" = "$own/bin/$python" ] || ! has_packages "$python"; then
+if [ "$task" = setup ] || [ "$(command -v "$python")" = "$own/bin/$python" ] || ! has_packages "$python"; then
     set_up "$("$python" -c 'import os, sys; print(os.path.realpath(sys.executable))')"
     python=$own/bin/python
+    if [ "$(command -v sgga)" != "$own/bin/sgga" ]; then
+        printf "For the manual's commands, such as sgga, first type: source %q\n" "$own/bin/activate" >&2
+    fi
 fi
+[ "$task" != setup ] || exit 0
 
 # This clone's code runs, even where the active environment holds another copy.
 export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}

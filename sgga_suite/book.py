@@ -2,7 +2,6 @@
 
 import base64
 import html
-import shutil
 import tempfile
 import textwrap
 from pathlib import Path
@@ -12,10 +11,9 @@ from sphinx.application import Sphinx
 from sphinx.util.console import nocolor
 from sphinx.util.docutils import docutils_namespace
 
-from sgga_core import resources
 from sgga_core.lab import ledger
 from sgga_core.lab.output import Output
-from sgga_suite import copies, folders, solutions, suite, wheel
+from sgga_suite import copies, execution, folders, solutions, suite, wheel
 
 _INDEX = "notebooks/00_index"
 _SETTINGS = {
@@ -43,6 +41,8 @@ _STYLE = """
 details { border-left: 3px solid #009E73; padding-left: 0.7em; margin: 1em 0; }
 summary { cursor: pointer; font-weight: bold; }
 .cell_output { overflow-x: auto; }
+/* A formula within a line cannot wrap, so on a phone its paragraph scrolls. */
+@media (max-width: 46em) { :has(> span.math) { overflow: auto hidden; padding-block: 0.2em; } }
 .cell_output img { background: white; }
 .dataframe { border: none; border-collapse: collapse; font-size: 0.8em; }
 .dataframe :is(th, td) { border: none; padding: 0.25em 0.7em; text-align: right; }
@@ -73,12 +73,24 @@ There, in a virtual environment of Python 3.11 or newer:
 _REDIRECT = f'<!doctype html><meta http-equiv="refresh" content="0; url={_INDEX}.html"><title>SGGA</title>'
 
 
+def outdated(results: Output) -> list[suite.Notebook]:
+    """The notebooks that have not run yet, or not since they or the package's code changed."""
+    changed = max(path.stat().st_mtime for package in suite.PACKAGES for path in package.rglob("*.py"))
+    return [
+        notebook
+        for notebook in suite.everything()
+        if not execution.is_current(notebook, results)
+        or notebook.executed(results.folder).stat().st_mtime < changed
+    ]
+
+
 def build(results: Output, site: Path) -> Path:
     """Write the site and return its first page."""
     nocolor()
     title = "SGGA (quick run, small inputs)" if results.quick else "SGGA"
     with tempfile.TemporaryDirectory() as scratch, docutils_namespace():
-        source, built = Output(Path(scratch, "source")), Path(scratch, "site")
+        source = Output(Path(scratch, "source"))
+        built = Path(scratch, "site")
         _gather(results, source)
         settings = _SETTINGS | {"html_title": title}
         Sphinx(source.folder, None, built, Path(scratch, "trees"), "html", settings, status=None).build()
@@ -97,11 +109,13 @@ def _publish(built: Path, site: Path) -> None:
 
 def _gather(results: Output, source: Output) -> None:
     """Lay the pages out as in the repository, so that the links between them hold."""
-    shutil.copytree(resources.NOTEBOOKS.with_name("docs"), source.folder / "docs")
+    for name, path in suite.reference(with_solutions=True).items():
+        if name.startswith("docs/"):  # the report comes from these results instead
+            source.write(name, path.read_bytes())
     for pattern in ("README.md", "*.png", "*.csv"):
         for path in results.folder.glob(pattern):
             source.write(f"figures/{path.name}", path.read_bytes())
-    wheel_name, content = wheel.pack()
+    wheel_name, content = wheel.build(with_solutions=True)
     source.write(f"downloads/{wheel_name}", content)
     for notebook in suite.everything():
         page = _for_reading(notebook.executed(results.folder))
@@ -150,13 +164,14 @@ def _contents() -> str:
 
 
 def _for_reading(path: Path) -> nbformat.NotebookNode:
-    """Show the parameters once, and leave out what the checks said of exercises that nobody had tried."""
+    """Show the parameters once, and the exercises blank, without what they or their checks printed."""
     executed = nbformat.read(path, as_version=4)
     executed.cells = [cell for cell in executed.cells if not solutions.tagged(cell, "injected-parameters")]
     for cell in executed.cells:
         if executed.metadata.sgga.quick and solutions.tagged(cell, "parameters"):
             cell.source = cell.source.replace("quick = False", "quick = True")
-        if solutions.tagged(cell, "check"):
+        if solutions.tagged(cell, "exercise") or solutions.tagged(cell, "check"):
+            cell.source = solutions.unanswered(cell)
             cell.outputs = []
         for output in cell.get("outputs", [])[:]:
             if output.get("text", "").startswith("sgga is compiling") and output.text.count("\n") == 1:

@@ -48,7 +48,8 @@ def reproduce(
 
     NAMES choose some: a folder (thesis, beyond, course) or any piece of a name (venus).
     """
-    chosen, folder = suite.select(names), suite.results_folder(quick, out)
+    chosen = suite.select(names)
+    folder = suite.results_folder(quick, out)
     folders.check_results(folder, quick)
     _require("notebooks")
     settings = {"SGGA_FRESH": "1"} if fresh else {}
@@ -74,22 +75,25 @@ def notebooks(folder: Path, no_solutions: bool) -> None:
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.option("--dir", "folder", type=_FOLDER, metavar="DIR", help="Work on copies in this folder.")
+@click.option("--dir", "folder", type=_FOLDER, metavar="DIR", help="Instead of sgga-notebooks.")
 @click.argument("jupyter_options", nargs=-1, type=click.UNPROCESSED)
 def lab(folder: Path | None, jupyter_options: tuple[str, ...]) -> None:
-    """Open the notebooks in JupyterLab: a clone's own, or else copies in ./sgga-notebooks."""
+    """Open copies of the notebooks in JupyterLab. A folder that has notebooks already opens as it is."""
     _require("notebooks", "jupyterlab")
     from jupyterlab.labapp import main
 
-    if folder is None and suite.checkout():
-        root, start = suite.home(), "notebooks/00_index.ipynb"
+    # Never the originals: what is typed here would reach the handouts and the book.
+    folder = folder or suite.home() / "sgga-notebooks"
+    if any(folder.rglob("*.ipynb")):
+        click.echo(f"Opening {folder} as it is. For fresh copies, give a new folder with --dir.")
     else:
-        root, start = folder or Path("sgga-notebooks"), "00_index.ipynb"
-        _copy_notebooks(root)
+        _copy_notebooks(folder)
+    if (folder / "00_index.ipynb").exists():
+        jupyter_options = ("--LabApp.default_url=/lab/tree/00_index.ipynb", *jupyter_options)
     os.environ.update(suite.environment(), JUPYTER_PREFER_ENV_PATH="1")
     os.environ.pop("MPLBACKEND", None)
-    os.chdir(root)
-    main([f"--LabApp.default_url=/lab/tree/{start}", *jupyter_options])
+    os.chdir(folder)
+    main(list(jupyter_options))
 
 
 @click.command()
@@ -100,19 +104,20 @@ def lab(folder: Path | None, jupyter_options: tuple[str, ...]) -> None:
 def book(quick: bool, out: Path | None, workers: int | None, site: Path | None) -> None:
     """Build the notebooks, the report and the manual into a site that works offline.
 
-    Notebooks that have not run yet, or have changed since, run first.
+    Notebooks that have not run yet, or not since they or the package changed, run first.
     """
-    folder, site = suite.results_folder(quick, out), (site or suite.home() / "build" / "book").resolve()
+    folder = suite.results_folder(quick, out)
+    site = (site or suite.home() / "build" / "book").resolve()
     folders.check_results(folder, quick)
     folders.SITE.check(site)
     _require("notebooks")
     _require("book")
     from sgga_core.lab import Output
-    from sgga_suite import execution, runner
-    from sgga_suite.book import build
+    from sgga_suite import runner
+    from sgga_suite.book import build, outdated
 
     results = Output(folder, quick)
-    due = [notebook for notebook in suite.everything() if not execution.is_current(notebook, results)]
+    due = outdated(results)
     if due and not runner.reproduce(due, results, workers):
         sys.exit(1)
     click.echo(f"Open {build(results, site).as_uri()}")

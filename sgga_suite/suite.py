@@ -4,9 +4,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import sgga_core
 from sgga_core import resources
 
+PACKAGES = (Path(sgga_core.__file__).parent, Path(__file__).parent)
 PARTS = {"thesis": "The thesis", "beyond": "Beyond the thesis", "course": "The course"}
+_REFERENCE = ("docs/*.md", "figures/README.md", "figures/*.png", "figures/*.csv")
+_FOR_TEACHERS = "docs/teaching.md"
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,24 @@ def everything() -> list[Notebook]:
     return found
 
 
+def reference(with_solutions: bool) -> dict[str, Path]:
+    """The files of the manual and of the published report, by their names in a clone."""
+    root = resources.NOTEBOOKS.parent
+    files = {}
+    for pattern in _REFERENCE:
+        for path in sorted(root.glob(pattern)):
+            files[path.relative_to(root).as_posix()] = path
+    if not with_solutions:
+        files.pop(_FOR_TEACHERS, None)
+    return files
+
+
 def select(names: tuple[str, ...]) -> list[Notebook]:
     """The notebooks given by folder, path or any piece of their name; without names, all."""
-    known, chosen = everything(), set()
+    known = everything()
+    if not names:
+        return known
+    chosen = set()
     for name in names:
         piece = Path(name.lower()).as_posix().removesuffix(".ipynb")
         exact = [n for n in known if piece == n.part or Path(name).resolve() in (n.path, n.path.parent)]
@@ -43,7 +62,7 @@ def select(names: tuple[str, ...]) -> list[Notebook]:
         if not found:
             raise ValueError(f"no notebook matches {name!r}; there are {', '.join(n.name for n in known)}")
         chosen.update(found)
-    return [notebook for notebook in known if notebook in chosen or not names]
+    return [notebook for notebook in known if notebook in chosen]
 
 
 def checkout() -> Path | None:
@@ -57,6 +76,7 @@ def _is_clone(folder: Path) -> bool:
 
 
 def home() -> Path:
+    """Where the default folders are: at the top of the clone, or else in the current folder."""
     return checkout() or Path.cwd()
 
 

@@ -1,45 +1,42 @@
-"""The running package packed as a wheel again, for the book to offer. It needs no build tool or network."""
+"""The running package as a wheel, for the book and the handouts to offer.
 
-import base64
-import hashlib
-import io
-import zipfile
-from importlib.metadata import distribution
+hatchling builds it from pyproject.toml, as pip does, and needs no network. An installed package carries that
+file, so its own files can be laid out as a clone again.
+"""
+
+import shutil
+import tempfile
 from pathlib import Path
 
-import sgga_core
 from sgga_core import resources
+from sgga_suite import solutions, suite
 
-_BUNDLED = ("data", "docs", "figures", "notebooks")  # as in pyproject.toml
-_SUFFIXES = {".py", ".md", ".ipynb", ".png", ".csv", ".tsv", ".json", ".css", ".js", ".typed"}
-_BY_PRODUCTS = {"__pycache__", "_bundled", "executed", "sgga-output"}
-_WHEEL = "Wheel-Version: 1.0\nGenerator: sgga\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+_PROJECT_FILES = ("pyproject.toml", "README.md", "LICENSE")
+_BY_PRODUCTS = shutil.ignore_patterns(".*", "__pycache__", "_bundled")
 
 
-def pack() -> tuple[str, bytes]:
+def build(with_solutions: bool) -> tuple[str, bytes]:
     """The wheel's file name and content."""
-    installed, files = distribution("sgga"), {}
-    folders = {"sgga_core": Path(sgga_core.__file__).parent, "sgga_suite": Path(__file__).parent}
-    folders |= {f"sgga_core/_bundled/{name}": resources.NOTEBOOKS.with_name(name) for name in _BUNDLED}
-    for place, folder in folders.items():
-        for path in sorted(folder.rglob("*")):
-            parts = path.relative_to(folder).parts
-            if path.suffix in _SUFFIXES and not any(p in _BY_PRODUCTS or p[0] == "." for p in parts):
-                files["/".join([place, *parts])] = path.read_bytes()
+    from hatchling.builders.wheel import WheelBuilder  # here, so that the other commands start without it
 
-    info = f"sgga-{installed.version}.dist-info"
-    files[f"{info}/WHEEL"] = _WHEEL.encode()
-    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
-        files[f"{info}/{name}"] = (installed.read_text(name) or "").encode()
-    record = [f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in files.items()]
-    files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
-
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return f"sgga-{installed.version}-py3-none-any.whl", packed.getvalue()
+    with tempfile.TemporaryDirectory() as scratch:
+        project = Path(scratch, "project")
+        _lay_out(project, with_solutions)
+        (built,) = WheelBuilder(str(project)).build(directory=scratch, versions=["standard"])
+        return Path(built).name, Path(built).read_bytes()
 
 
-def _digest(content: bytes) -> str:
-    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
+def _lay_out(project: Path, with_solutions: bool) -> None:
+    for folder in (*suite.PACKAGES, resources.DATA):
+        shutil.copytree(folder, project / folder.name, ignore=_BY_PRODUCTS)
+
+    contents = {name: (resources.DATA.parent / name).read_bytes() for name in _PROJECT_FILES}
+    for name, path in suite.reference(with_solutions).items():
+        contents[name] = path.read_bytes()
+    for notebook in suite.everything():
+        pristine = solutions.pristine(notebook.path, with_solutions)
+        contents[f"notebooks/{notebook.name}.ipynb"] = solutions.as_file(pristine)
+
+    for name, content in contents.items():
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).write_bytes(content)

@@ -13,6 +13,7 @@ import pytest
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 needs_chromium = pytest.mark.skipif(CHROMIUM is None, reason="no Chromium on the PATH")
 
+PHONE = {"width": 375, "height": 800}
 LONGEST_OUTPUT = 60  # lines of text
 RAW_LATEX = re.compile(r"\$[^$]*\$|\$\$|\\[a-zA-Z]{2,}|\\[(\[]")
 SURVEY = """() => {
@@ -33,6 +34,15 @@ SURVEY = """() => {
         outputs: all('.cell_output pre', node => node.textContent.split('\\n').length),
     };
 }"""
+# A formula that is wider than the page must lie in a box that scrolls, and start inside it.
+CUT_OFF = """() => [...document.querySelectorAll('article mjx-math')].filter(formula => {
+    let box = formula;
+    while (box.tagName !== 'ARTICLE' && getComputedStyle(box).overflowX !== 'auto') box = box.parentElement;
+    const inner = formula.getBoundingClientRect();
+    const outer = box.getBoundingClientRect();
+    const reach = box.tagName === 'ARTICLE' ? innerWidth : outer.left + box.scrollWidth;
+    return inner.width > 0 && (inner.left < outer.left - 1 || inner.right > reach + 1);
+}).map(formula => formula.parentElement.textContent.slice(0, 40))"""
 
 
 @contextmanager
@@ -49,20 +59,23 @@ def browser_page():
 
 def faults_in_book(site):
     """Open every page with the network off, and list what a reader would trip over."""
-    faults, surveys = [], {}
+    faults = []
+    surveys = {}
     with browser_page() as page:
+        page.set_viewport_size(PHONE)
         page.context.set_offline(True)
         page.on("requestfailed", lambda request: faults.append(f"cannot load {request.url}"))
         for path in sorted(site.resolve().rglob("*.html")):
             if "<article" in path.read_text("utf-8") and path.name != "search.html":
                 page.goto(path.as_uri())
                 page.evaluate("async () => { await window.MathJax?.startup?.promise }")
-                surveys[path] = page.evaluate(SURVEY)
+                surveys[path] = page.evaluate(SURVEY) | {"cut off": page.evaluate(CUT_OFF)}
     for path, survey in surveys.items():
         found = {
             "raw LaTeX": RAW_LATEX.findall(survey["prose"]),
             "raw table": re.findall(r"\| *:?[-–—]+:? *\|", survey["prose"])[:1],
             "bad maths": survey["maths"],
+            "formula cut off": survey["cut off"],
             "broken link": survey["unresolved"] or [x for x in survey["links"] if is_broken(x, surveys)],
             "broken picture": survey["pictures"],
             "no alternative text": survey["undescribed"],

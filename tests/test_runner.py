@@ -2,6 +2,7 @@
 
 import _thread
 import json
+import os
 import re
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from sgga_suite.thesis import report
 ROOT = Path(__file__).parents[1]
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 REPORT = "# Report\n\n`sgga reproduce` writes this page."
+WIDE = " + ".join([r"\sum_p D_p"] * 9)  # a formula too wide for a phone
 SLIDER = """
 import matplotlib.pyplot as plt
 from sgga_core import lab
@@ -218,10 +220,15 @@ def test_the_book_works_offline_and_its_faults_are_found(clone):
         "# Manual\n\n## Part\n\nTRW-S, [gone](gone.md), $\\nonsense$ and \\alpha"
     )
     add(clone, "thesis/c", r'display({"text/markdown": "| a | b |\n| :-- | --: |\n| 1 | 2 |"}, raw=True)')
-    add(clone, "course/a", SLIDER.format(low=1), text=r"One s, $\boldsymbol{x}$ and $$\sum_p D_p$$")
+    add(clone, "course/a", SLIDER.format(low=1), text=rf"One s, $\boldsymbol{{x}}$, ${WIDE}$ and $${WIDE}$$")
+    lesson = nbformat.read(clone / "notebooks/course/a.ipynb", as_version=4)
+    answered = {"tags": ["exercise"], "blank": "answer = ..."}
+    lesson.cells.append(new_code_cell("print('my' + 'answer')", metadata=answered))
+    nbformat.write(lesson, clone / "notebooks/course/a.ipynb")
     assert run(commands.book).exit_code == 0
     page = (clone / "build/book/notebooks/course/a.html").read_text("utf-8")
     assert "A still at n = 2" in page and "&lt;b&gt;stand-in" in page and str(clone) not in page
+    assert "myanswer" not in page and ">print<" not in page
     kinds = [fault.split(": ")[:2] for fault in faults_in_book(clone / "build/book")]
     assert kinds == [["b.html", "raw LaTeX"], ["b.html", "bad maths"], ["b.html", "broken link"]]
     with browser_page() as browser:
@@ -235,6 +242,20 @@ def test_the_book_works_offline_and_its_faults_are_found(clone):
         assert browser.locator("ul.search li > a").all_inner_texts() == ["Manual"]
     add(clone, "thesis/c", "changed = True")
     assert "Running 1 of 3" in run(commands.book).stdout
+
+
+def test_the_book_runs_a_notebook_again_once_the_package_has_changed(clone, tmp_path, monkeypatch):
+    book = pytest.importorskip("sgga_suite.book")
+    add(clone, "course/a")
+    run(commands.reproduce)
+    results = Output(clone / "figures")
+    ran = (clone / "figures/executed/course/a.ipynb").stat().st_mtime
+    monkeypatch.setattr(suite, "PACKAGES", [tmp_path])
+    (tmp_path / "solver.py").touch()
+    os.utime(tmp_path / "solver.py", (ran - 5, ran - 5))
+    assert book.outdated(results) == []
+    os.utime(tmp_path / "solver.py", (ran + 5, ran + 5))
+    assert book.outdated(results) == suite.everything()
 
 
 @pytest.mark.parametrize("notebook", suite.everything(), ids=lambda notebook: notebook.name)

@@ -177,11 +177,11 @@ KNOWN = np.hypot(*np.mgrid[-20:25, -30:27]) > 13
 def test_a_mask_saved_as_jpeg_has_the_same_hole(tmp_path, quality, colour):
     Image.fromarray(np.uint8(KNOWN[..., None] * colour)).save(tmp_path / "mask.jpg", quality=quality)
     for mask in (tmp_path / "mask.jpg", sg.read_image(tmp_path / "mask.jpg")):
-        assert np.array_equal(known_pixels(None, KNOWN.shape, mask), KNOWN)
+        assert np.array_equal(known_pixels(KNOWN, KNOWN.shape, mask), KNOWN)
 
 
 @pytest.mark.parametrize("values", [[1], [1, 2, 20], [254, 255], [100, 255]])
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, float])
 def test_a_sharp_mask_is_missing_only_where_it_is_0(values, dtype):
     mask = KNOWN * np.resize(values, KNOWN.shape).astype(dtype)
-    assert np.array_equal(known_pixels(None, KNOWN.shape, mask), KNOWN)
+    assert np.array_equal(known_pixels(KNOWN, KNOWN.shape, mask), KNOWN)

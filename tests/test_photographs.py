@@ -13,7 +13,7 @@ import sgga_core as sg
 from sgga_core import photographs, problems
 from sgga_core.formats.paintings import stroke_labels
 from sgga_core.lab import standins
-from sgga_core.photographs import regions, tiles
+from sgga_core.photographs import tiles
 
 QUICK = {"method": "trws", "iterations": 10}
 FACE = data.astronaut()[60:156, 170:266]
@@ -185,8 +185,7 @@ def test_a_diagonal_counts_less_by_either_name(connectivity):
 
 def test_a_large_picture_is_cut_as_finely_as_a_small_one(monkeypatch):
     image, horse, strokes = horse_on_grass()
-    monkeypatch.setattr(regions, "DRAFT_PIXELS", 4000)
-    monkeypatch.setattr(tiles, "TILE_COSTS", 2**20)
+    monkeypatch.setattr(tiles, "TILE_COSTS", 2**18)
     labels = photographs.cut_out(image, strokes, method="expansion")
     outline = ndimage.morphological_gradient(horse.astype(int), 3) > 0
     assert ((labels == 2) == horse).mean() > 0.96 and ((labels == 2) == horse)[outline].mean() > 0.88

@@ -130,7 +130,7 @@ def test_every_form_of_a_picture_gives_the_same_model(name, shape, tmp_path):
         (lambda: problems.deconvolution(picture(0), [[1]], [0, 1], 1), "same units"),
         (lambda: problems.scribbles(picture(0), np.eye(6, 9)), "at least two"),
         (lambda: problems.scribbles(picture(0), np.eye(6)), "strokes has shape"),
-        (lambda: problems.scribbles(picture(0), np.eye(6, 9) / 2), "integers"),
+        (lambda: problems.scribbles(picture(0), np.eye(6, 9) * 2.5), "integers"),
         (lambda: problems.restoration([[1, np.nan]]), r"nan at \[0, 1\]"),
         (lambda: problems.restoration(np.zeros((3, 8, 8))), "expected"),
         (lambda: problems.restoration(picture(0), np.ones((2, 2))), "mask has shape"),

@@ -73,10 +73,13 @@ def penguin() -> Dataset:
 def ring() -> Dataset:
     """The benchmark's triplepoint4-plain-ring, generated: three coloured arcs are to meet inside a hole."""
     y, x = np.mgrid[:120, :120] - 59.5
-    radius, arc = np.hypot(x, y), (np.degrees(np.arctan2(-x, y)) % 360 // 120).astype(int)
-    hole, outside = radius < 29.75, radius > 53.55
+    radius = np.hypot(x, y)
+    arc = (np.degrees(np.arctan2(-x, y)) % 360 // 120).astype(int)
+    hole = radius < 29.75
+    outside = radius > 53.55
     unary = np.array([[0, 1, 1, 100], [1, 0, 1, 100], [1, 1, 0, 100]])[arc]
-    unary[outside], unary[hole] = (100, 100, 100, 0), 0
+    unary[outside] = (100, 100, 100, 0)
+    unary[hole] = 0
     mrf = MRF.grid(unary, potts(4, np.pi / 4))
     colours = np.array([[213, 94, 0], [0, 158, 115], [0, 114, 178], [255, 255, 255]], np.uint8)
     observed = colours[mrf.cheapest_labels()]
@@ -111,10 +114,11 @@ def snail() -> Dataset:
 def clownfish() -> Dataset:
     """The thesis's segmentation instance. We know no address or checksum for it: the user supplies it."""
     name = "clownfish-small.h5"
-    path = next((folder / name for folder in files.folders() if (folder / name).is_file()), None)
-    if path is None:
+    copies = files.copies(name)
+    if not copies:
         source = f"{name}, the 4-connected one, from color-seg-n.zip of the {OPENGM}"
         raise files.missing(f"{name} is not at hand", [source])
+    path = copies[0]
     mrf = formats.load(path)
     if mrf.shape == (360, 240):  # numbered column by column, like the benchmark's other grids
         mrf = formats.load(path, transpose=True)

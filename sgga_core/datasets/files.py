@@ -38,30 +38,40 @@ def fetch(*names: str) -> list[Path]:
     import pooch
 
     with REGISTRY.open(encoding="utf-8", newline="") as file:
-        registry = {row["file"]: row for row in csv.DictReader(file, delimiter="\t")}
-    found, altered = {}, {}
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    checksums = {row["file"]: row["sha256"] for row in rows}
+    urls = {row["file"]: row["url"] for row in rows}
+    cache = pooch.create(cache_folder(), base_url="", registry=checksums, urls=urls)
+
+    found = {}
     for name in names:
-        for path in (folder / name for folder in folders() if (folder / name).is_file()):
-            if pooch.file_hash(str(path)) == registry[name]["sha256"]:
-                found[name] = path
-                break
-            altered[name] = f" ({path} has the wrong checksum)"
+        intact = [path for path in copies(name) if pooch.file_hash(str(path)) == checksums[name]]
+        if intact:
+            found[name] = intact[0]
 
     def failure(reason: str) -> MissingDataError:
-        absent = [name for name in names if name not in found]
-        return missing(
-            reason, [f"{name} from {registry[name]['url']}{altered.get(name, '')}" for name in absent]
-        )
+        return missing(reason, [_described(name, urls[name]) for name in names if name not in found])
 
-    for name in (name for name in names if name not in found):
+    for name in names:
+        if name in found:
+            continue
         if os.environ.get("SGGA_OFFLINE", "") not in ("", "0"):
             raise failure(f"{name} is not at hand, and SGGA_OFFLINE forbids a download")
-        entry, downloader = registry[name], pooch.HTTPDownloader(timeout=TIMEOUT)
         try:
-            saved = pooch.retrieve(entry["url"], entry["sha256"], name, cache_folder(), downloader=downloader)
+            found[name] = Path(cache.fetch(name, downloader=pooch.HTTPDownloader(timeout=TIMEOUT)))
         except OSError as error:
             raise failure(f"{name} could not be downloaded ({error})") from error
         except ValueError as error:
             raise failure(f"the download of {name} has the wrong checksum, and was discarded") from error
-        found[name] = Path(saved)
     return [found[name] for name in names]
+
+
+def copies(name: str) -> list[Path]:
+    """The files of this name that are at hand, in the order of `folders`."""
+    return [folder / name for folder in folders() if (folder / name).is_file()]
+
+
+def _described(name: str, url: str) -> str:
+    """A line of the message for a file that has no good copy."""
+    altered = "".join(f" ({path} has the wrong checksum)" for path in copies(name))
+    return f"{name} from {url}{altered}"

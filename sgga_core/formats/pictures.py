@@ -1,4 +1,4 @@
-"""Pictures and masks, from files and from arrays, on one scale: 0 is black and 255 is white."""
+"""Pictures and masks, from files and from arrays, in grey levels: 0 is black and 255 is white."""
 
 import os
 
@@ -8,95 +8,125 @@ from numpy.typing import ArrayLike
 
 from sgga_core import checks
 from sgga_core.formats import picture_files
+from sgga_core.formats.pixels import Pixels, from_samples, within_black_and_white
 
-Picture = ArrayLike | str | os.PathLike[str]
+Picture = ArrayLike | str | os.PathLike[str] | Pixels
 LUMA = np.array([299, 587, 114])  # ITU-R BT.601, in thousandths
 FAINT = 1 / 24  # of a mask's brightest value. Higher forgives more noise; lower allows more class numbers
+
+
+def read_pixels(picture: Picture, name: str = "image") -> Pixels:
+    """The one way in for pictures, masks and strokes.
+
+    A masked pixel of an array takes the value of the nearest other one, so that filters can run over it.
+    """
+    if isinstance(picture, Pixels):
+        return picture
+    if isinstance(picture, str | os.PathLike):
+        return picture_files.decode(picture)
+    samples = checks.numbers(picture.data if isinstance(picture, np.ma.MaskedArray) else picture, name)
+    if samples.size == 0 or samples.ndim < 2 or samples.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise ValueError(f"{name} has shape {samples.shape}; expected (H, W), or (H, W, 3) for colour")
+    known = None
+    if checks.hides_entries(picture):
+        known = ~np.atleast_3d(picture.mask).max(axis=2)
+        samples = from_nearest(samples, known) if known.any() else np.zeros_like(samples)
+    if (bad := ~np.isfinite(samples)).any():
+        raise ValueError(f"{name} holds {samples[bad][0]} at {checks.position(bad)}")
+    return from_samples(np.atleast_3d(samples), known)
 
 
 def read_image(path: str | os.PathLike[str], *, as_float: bool = False) -> np.ndarray:
     """The picture that a viewer shows, as uint8: (H, W) if it is grey, else (H, W, 3).
 
-    The rotation flag is applied, and transparent parts lie over white.
-    as_float: floats where 1 is white, which keep every bit of a deeper file.
+    The rotation flag is applied, and transparent parts lie over white. Values beyond black and white are
+    scaled to fit, never clipped.
+
+    as_float: floats where 1 is white, which keep every bit of a deeper file. Measurements, which have no
+        white, are returned as they are stored.
     """
-    values = _read(path)
-    return values / 255 if as_float else values.clip(0, 255).round().astype(np.uint8, order="C")
+    pixels = picture_files.decode(path)
+    if as_float:
+        return grey_levels(pixels) / pixels.full_scale
+    return (255 * for_display(pixels)).round().astype(np.uint8)
 
 
-def _read(path: str | os.PathLike[str]) -> np.ndarray:
-    values = _over_white(picture_files.decode(path))
-    return np.ascontiguousarray(values[..., 0] if (values == values[..., :1]).all() else values)
+def for_display(picture: Picture, like: Picture | None = None) -> np.ndarray:
+    """Floats from 0 to 1. The scale takes in every value of the picture, or of the one that it is `like`."""
+    pixels = read_pixels(picture)
+    reference = pixels if like is None else read_pixels(like)
+    values = grey_levels(pixels) / pixels.full_scale
+    low = reference.levels.min() / reference.full_scale
+    high = reference.levels.max() / reference.full_scale
+    if within_black_and_white(reference.levels):
+        low = min(low, 0)
+        high = max(high, 1)
+    return ((values - low) / (high - low or 1)).clip(0, 1)
 
 
-def _over_white(values: np.ndarray) -> np.ndarray:
-    if values.shape[2] not in (2, 4):
-        return values
-    opacity = values[..., -1:] / 255
-    return opacity * values[..., :-1] + (1 - opacity) * 255
+def grey_levels(picture: Picture, name: str = "image") -> np.ndarray:
+    """A path or an array as unrounded float64, (H, W) or (H, W, 3)."""
+    levels = read_pixels(picture, name).levels
+    return levels[..., 0] if levels.shape[2] == 1 else levels
 
 
-def grey_levels(picture: Picture, name: str = "image", *, rescale: bool = True) -> np.ndarray:
-    """A path or an array as float64 from 0 to 255, unrounded: (H, W) or (H, W, 3).
+def as_grey(picture: Picture, name: str = "image") -> np.ndarray:
+    return brightness(read_pixels(picture, name).levels)
 
-    With `rescale`, white is 65535 in uint16, True in bool, and 1 in floats that all lie below 2.
-    A masked pixel, which `known_pixels` reports, takes the value of the nearest other one.
-    """
-    if isinstance(picture, str | os.PathLike):
-        return _read(picture)
-    values = checks.real_array(picture.data if isinstance(picture, np.ma.MaskedArray) else picture, name)
-    if values.size == 0 or values.ndim < 2 or values.shape[2:] not in ((), (1,), (3,), (4,)):
-        raise ValueError(f"{name} has shape {values.shape}; expected (H, W), or (H, W, 3) for colour")
-    if (hidden := _masked(picture, values.shape[:2])).all():
-        values[:] = 0
-    elif hidden.any():
-        values = from_nearest(values, ~hidden)
-    if (bad := ~np.isfinite(values)).any():
-        raise ValueError(f"{name} holds {values[bad][0]} at {checks.position(bad)}")
-    dtype = np.asarray(picture).dtype
-    if rescale and dtype.kind == "u" and dtype.itemsize == 2:
-        values /= 257
-    elif rescale and dtype.kind in "bf" and values.max() < 2:
-        values = (values * 255).round(4)  # so that float32(k / 255) comes back as k
-    values = _over_white(np.atleast_3d(values))
-    return values[..., 0] if values.shape[2] == 1 else values
+
+def as_rgb(picture: Picture, name: str = "image") -> np.ndarray:
+    levels = read_pixels(picture, name).levels
+    return levels if levels.shape[2] == 3 else np.repeat(levels, 3, axis=2)
+
+
+def brightness(colours: np.ndarray) -> np.ndarray:
+    """(H, W), from (H, W, 1) or (H, W, 3)."""
+    return colours[..., 0] if colours.shape[2] == 1 else colours @ LUMA / 1000
+
+
+def check_black_to_white(pixels: Pixels, remedy: str) -> None:
+    """Refuse a picture that an answer in grey levels from 0 to 255 would clip."""
+    if not within_black_and_white(pixels.levels):
+        raise ValueError(
+            f"image runs from {pixels.values.min():g} to {pixels.values.max():g}, but black is 0 and white "
+            f"is {pixels.white or 255:g}. Scale it from 0 to 1, or {remedy}"
+        )
 
 
 def from_nearest(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """A copy in which each pixel that is not known has the value of the nearest one that is."""
-    return values[*scipy.ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)]
-
-
-def as_grey(picture: Picture, name: str = "image", *, rescale: bool = True) -> np.ndarray:
-    values = grey_levels(picture, name, rescale=rescale)
-    return values if values.ndim == 2 else values @ LUMA / 1000
-
-
-def as_rgb(picture: Picture, name: str = "image") -> np.ndarray:
-    values = grey_levels(picture, name)
-    return values if values.ndim == 3 else np.repeat(values[..., None], 3, axis=2)
+    nearest = scipy.ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
+    return values[*nearest]
 
 
 def known_pixels(picture: Picture, shape: tuple[int, ...], mask: Picture | None = None) -> np.ndarray:
-    """The pixels that are not black in `mask`, and not masked if `picture` is a masked array."""
-    known = ~_masked(picture, shape)
+    """The pixels that neither the picture itself nor `mask` marks as missing."""
+    known = read_pixels(picture).known
     if mask is None:
         return known
-    values = as_grey(mask, "mask")
-    if values.shape != shape:
-        raise ValueError(f"mask has shape {values.shape}; expected the picture's {shape}")
+    marks = read_pixels(mask, "mask")
+    if marks.shape != shape:
+        raise ValueError(f"mask has shape {marks.shape}; expected the picture's {shape}")
+    return known & marks.known & ~_holes(marks)
+
+
+def _holes(mask: Pixels) -> np.ndarray:
+    """Where a mask is black, or has been erased."""
+    values = brightness(mask.values)
+    erased = mask.opacity < 0.5
+    if not erased.any():
+        return _black(values if (mask.opacity == 1).all() else brightness(mask.levels))
+    shades = np.unique(values[~erased])
+    if shades.tolist() == [0]:  # the holes are painted in black on an empty layer
+        return ~erased
+    if len(shades) > 2:  # the holes are erased from the photograph, whose black is no hole
+        return erased
+    return erased | (values == 0)
+
+
+def _black(values: np.ndarray) -> np.ndarray:
     # JPEG and soft brushes leave faint values in the black. A mask without them may hold class numbers.
     if ((values > 0) & (values < FAINT * values.max())).any():
-        values = values > np.median(values[values > values.max() / 2]) / 2
-    return known & ~_masked(mask, shape) & (values != 0)
-
-
-def with_holes(values: np.ndarray, known: np.ndarray) -> np.ma.MaskedArray:
-    """(H, W, channels) grey levels and their known pixels as one picture again, to pass to a builder."""
-    return np.ma.masked_array(values / 255, np.broadcast_to(~known[..., None], values.shape))
-
-
-def _masked(picture: Picture, shape: tuple[int, ...]) -> np.ndarray:
-    if not isinstance(picture, np.ma.MaskedArray):
-        return np.zeros(shape, bool)
-    return np.atleast_3d(np.ma.getmaskarray(picture)).max(axis=2)
+        white = np.median(values[values > values.max() / 2])
+        return values <= white / 2
+    return values == 0

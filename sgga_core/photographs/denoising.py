@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import scipy  # its subpackages load at first use
 
-from sgga_core.formats.pictures import Picture
+from sgga_core.formats.pictures import Picture, read_pixels
+from sgga_core.formats.pixels import within_black_and_white
 from sgga_core.model.mrf import MRF
 from sgga_core.photographs.tiles import Batch, cover
 from sgga_core.problems.noise import JUMP, checked_noise, checked_picture, edge_weights, filled, level_table
@@ -16,41 +17,68 @@ STRENGTHS = (1, 4, 4)  # times the weights: colour has less detail to lose than 
 LEVEL_STEP = 0.5  # times the noise. Finer levels place the jumps better, and take longer
 MOST_LEVELS = 128  # which only a nearly clean picture reaches
 SOLVER = {"method": "trws", "iterations": 4}
-REFINING_STEPS = 60  # of conjugate gradients. With 30, tiles disagree by a grey level
-HOLE_PULL = 0.02  # of a known pixel's, towards a smooth guess, so that tiles agree inside a large hole
+REFINING_STEPS = 60  # of conjugate gradients. More removes more of the levels' steps, and takes longer
+# A missing pixel is drawn towards a smooth guess. In a thin scratch the pull is weak, so that outlines run
+# through it. Deep in a hole it is as strong as a known pixel's, so that tiles agree there too.
+SCRATCH_PULL = 0.02
+DEEP = 8  # pixels from the nearest known one. More continues outlines further, and lets seams show
 
 
 def denoise(
     image: Picture, mask: Picture | None = None, *, noise: float | None = None, **options: Any
 ) -> np.ndarray:
-    """The picture without its noise, as floats from 0 to 1, grey or RGB. Black parts of the mask are filled.
+    """The picture without its noise, as floats where 1 is white. Black parts of the mask are filled.
+
+    Measurements, which have no white, come back in their own units.
 
     noise: the standard deviation in grey levels from 0 to 255, by default `problems.noise_level(image)`.
     """
     batch = Batch(SOLVER, **options)
-    values, known = checked_picture(image, mask)
+    pixels = read_pixels(image)
+    values, known = checked_picture(pixels, mask)
     noise = checked_noise(noise, values, known)
-    weights, pull = edge_weights(values, known, noise), np.where(known, 1, HOLE_PULL)
+    values = filled(values, known)
+    weights = edge_weights(values, noise)
+    pull = _pull(known)
     basis = OPPONENTS if values.ndim == 3 else np.eye(1)
-    channels = np.atleast_3d(filled(values, known)) @ (basis.T / noise)  # from here on, the noise is 1
+    channels = np.atleast_3d(values) @ (basis.T / noise)  # from here on, the noise is 1
     steps = np.maximum(LEVEL_STEP, np.ptp(channels, axis=(0, 1)) / MOST_LEVELS)
+
+    # Tiles only decide where the picture jumps. The values between the jumps are found for all of it at once.
     clean = np.empty_like(channels)
     for tile in batch.over(cover(known.shape, MOST_LEVELS), len(basis)):
-        height, width = known[tile.window].shape
-        corner = tuple(slice(part.start, None) for part in tile.window)
-        own = weights[0][corner][:height, : width - 1], weights[1][corner][: height - 1, :width]
-        for c, step in enumerate(steps):
-            terms = channels[..., c][tile.window], pull[tile.window], [STRENGTHS[c] * block for block in own]
-            clean[..., c][tile.core] = _refined(_on_levels(batch, step, *terms), *terms)[tile.inner]
-    return (clean @ (basis * noise / 255)).reshape(values.shape).clip(0, 1)
+        for channel, step in enumerate(steps):
+            seen = channels[..., channel][tile.window]
+            own_weights = [STRENGTHS[channel] * block for block in tile.weights(weights, known.shape)]
+            rough = _on_levels(batch, step, seen, pull[tile.window], own_weights)
+            clean[..., channel][tile.core] = rough[tile.inner]
+    for channel in range(len(basis)):
+        own_weights = [STRENGTHS[channel] * block for block in weights]
+        clean[..., channel] = _refined(clean[..., channel], channels[..., channel], pull, own_weights)
+    clean = clean @ (basis * noise)
+
+    overshoot = max(-clean.min(), clean.max() - 255)
+    if overshoot <= JUMP * noise and within_black_and_white(np.atleast_3d(values)):
+        clean = clean.clip(0, 255)  # all that lies beyond is left over from the noise
+    return clean.reshape(values.shape) / pixels.full_scale
+
+
+def _pull(known: np.ndarray) -> np.ndarray:
+    """The weight of each pixel's squared difference from its observed or guessed value."""
+    if known.all():
+        return np.ones(known.shape)
+    depth = scipy.ndimage.distance_transform_edt(~known)
+    return np.where(known | (depth >= DEEP), 1, SCRATCH_PULL)
 
 
 def _on_levels(
     batch: Batch, step: float, seen: np.ndarray, pull: np.ndarray, weights: list[np.ndarray]
 ) -> np.ndarray:
+    """The best values among the multiples of `step`."""
     levels = step * np.arange(np.floor(seen.min() / step), np.ceil(seen.max() / step) + 1)
     unary = pull[..., None] * (seen[..., None] - levels) ** 2
-    return levels[batch.solve(MRF.grid(unary, level_table(len(levels), step, 1, JUMP**2), weights))]
+    table = level_table(len(levels), step, smoothness=1, truncation=JUMP**2)
+    return levels[batch.solve(MRF.grid(unary, table, weights))]
 
 
 def _refined(start: np.ndarray, seen: np.ndarray, pull: np.ndarray, weights: list[np.ndarray]) -> np.ndarray:
@@ -58,12 +86,14 @@ def _refined(start: np.ndarray, seen: np.ndarray, pull: np.ndarray, weights: lis
     across = weights[0] * (np.abs(np.diff(start, axis=1)) < JUMP)
     down = weights[1] * (np.abs(np.diff(start, axis=0)) < JUMP)
 
-    def half_hessian_times(flat: np.ndarray) -> np.ndarray:
-        x = flat.reshape(seen.shape)
-        flow_across = np.pad(across * np.diff(x, axis=1), ((0, 0), (1, 1)))
-        flow_down = np.pad(down * np.diff(x, axis=0), ((1, 1), (0, 0)))
-        return pull * x - np.diff(flow_across, axis=1) - np.diff(flow_down, axis=0)
-
-    system = scipy.sparse.linalg.LinearOperator((seen.size,) * 2, half_hessian_times, dtype=float)
+    # Half the Hessian: the pull plus the weighted graph Laplacian, as five diagonals.
+    width = seen.shape[1]
+    to_right = np.pad(across, ((0, 0), (0, 1))).ravel()[:-1]
+    to_below = down.ravel()
+    shape = (seen.size, seen.size)
+    links = scipy.sparse.diags_array(to_right, offsets=1, shape=shape)
+    links = links + scipy.sparse.diags_array(to_below, offsets=width, shape=shape)
+    links = links + links.T
+    system = scipy.sparse.diags_array(pull.ravel() + links.sum(axis=1)) - links
     found, _ = scipy.sparse.linalg.cg(system, (pull * seen).ravel(), start.ravel(), maxiter=REFINING_STEPS)
     return found.reshape(seen.shape)

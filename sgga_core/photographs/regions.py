@@ -1,67 +1,103 @@
 """Divide a photograph of any size into regions, by its colours or by strokes."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy  # its subpackages load at first use
 
-from sgga_core import problems
-from sgga_core.formats.paintings import stroke_labels
-from sgga_core.formats.pictures import Picture, as_rgb, grey_levels, known_pixels, with_holes
-from sgga_core.photographs.tiles import Batch, cover
-from sgga_core.problems.colour import main_colours, usual_smoothness
+from sgga_core import checks
+from sgga_core.formats.pictures import Picture, as_rgb, read_pixels
+from sgga_core.formats.pixels import within_black_and_white
+from sgga_core.model.mrf import MRF
+from sgga_core.photographs.tiles import Batch, Tile, cover
+from sgga_core.problems.colour import colour_model, main_colours, usual_smoothness
+from sgga_core.problems.strokes import outline_weights, stroke_model, stroke_terms
 
 SOLVER = {"method": "expansion"}  # exact for two labels
 EDGE_COSTS = 32  # a pixel's edges take about the memory of this many labels
-DRAFT_PIXELS = 250_000  # a cut-out is first found at about this size. More keeps thinner parts
-DOUBT = 2  # pixels of that draft, either side of an outline, that are then decided at full size
 
 
 def segment(
     image: Picture, n_colours: int = 12, *, smoothness: float | None = None, **options: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The labels of `problems.segmentation`, and their (L, 3) colours as floats from 0 to 1."""
+    """The labels of `problems.segmentation`, and their (L, 3) colours as floats where 1 is white.
+
+    The colours of measurements, which have no white, are in the picture's own units.
+    """
     batch = Batch(SOLVER, **options)
-    rgb = as_rgb(image)
-    known = known_pixels(image, rgb.shape[:2])
-    colours = main_colours(rgb, known, n_colours) / 255
-    smoothness = usual_smoothness(rgb) if smoothness is None else smoothness
-    labels = np.empty(known.shape, np.int64)
-    for tile in batch.over(cover(labels.shape, len(colours) + EDGE_COSTS)):
-        mrf = problems.inpainting(rgb[tile.window] / 255, known[tile.window], colours, smoothness=smoothness)
-        labels[tile.core] = batch.solve(mrf)[tile.inner]
-    return labels, colours
+    pixels = read_pixels(image)
+    rgb = as_rgb(pixels)
+    known = pixels.known
+    colours = main_colours(rgb, known, n_colours)
+    if within_black_and_white(pixels.levels):
+        colours = colours.clip(0, 255)  # only noise lies beyond
+    if smoothness is None:
+        smoothness = usual_smoothness(rgb, known)
+    smoothness = checks.number(smoothness, "smoothness")
+
+    def draft_model(factor: int) -> MRF:
+        return colour_model(_shrunk(rgb, factor), _shrunk(known, factor) > 0.5, colours, smoothness / factor)
+
+    def tile_model(tile: Tile) -> MRF:
+        return colour_model(rgb[tile.window], known[tile.window], colours, smoothness)
+
+    tiles = cover(pixels.shape, len(colours) + EDGE_COSTS)
+    no_seeds = np.full(pixels.shape, -1)
+    return _solve_in_tiles(batch, tiles, draft_model, tile_model, no_seeds), colours / pixels.full_scale
 
 
 def cut_out(image: Picture, strokes: Picture, **options: Any) -> np.ndarray:
-    """The labels of `problems.scribbles`. A large picture is cut small first, then along the outlines."""
+    """The labels of `problems.scribbles`."""
     batch = Batch(SOLVER, **options)
-    values = np.atleast_3d(grey_levels(image))
-    known, seeds = known_pixels(image, values.shape[:2]), stroke_labels(strokes, values)
-    if seeds.size <= 2 * DRAFT_PIXELS:
-        return _cut(batch, values, known, seeds)
-    factor = math.ceil(math.sqrt(seeds.size / DRAFT_PIXELS))
-    tiles = cover(seeds.shape, seeds.max() + 1 + 2 * EDGE_COSTS)
-    batch.n_left = 1 + len(tiles)
-    centres = (slice(factor // 2, None, factor),) * 2
-    small = scipy.ndimage.uniform_filter(values, (factor, factor, 1))[centres]
-    draft = _cut(batch, small, known[centres], scipy.ndimage.maximum_filter(seeds, factor)[centres])
+    terms = stroke_terms(image, strokes)
+    weights = outline_weights(terms.values, terms.known)
+
+    def draft_model(factor: int) -> MRF:
+        small_weights = outline_weights(_shrunk(terms.values, factor), _shrunk(terms.known, factor) > 0.5)
+        seeds = _blocks(terms.seeds, factor).max(axis=(1, 3))  # so that thin strokes survive
+        return stroke_model(_shrunk(terms.unary, factor), small_weights, terms.smoothness / factor, seeds)
+
+    def tile_model(tile: Tile) -> MRF:
+        own_weights = tile.weights(weights, terms.seeds.shape)
+        return stroke_model(terms.unary[tile.window], own_weights, terms.smoothness, terms.seeds[tile.window])
+
+    tiles = cover(terms.seeds.shape, len(terms.numbers) + EDGE_COSTS)
+    return terms.numbers[_solve_in_tiles(batch, tiles, draft_model, tile_model, terms.seeds)]
+
+
+def _solve_in_tiles(
+    batch: Batch,
+    tiles: list[Tile],
+    draft_model: Callable[[int], MRF],
+    tile_model: Callable[[Tile], MRF],
+    seeds: np.ndarray,
+) -> np.ndarray:
+    """Decide every pixel at full size. A draft of the whole picture tells each tile what lies beyond it.
+
+    draft_model: of the picture shrunk by a factor. Areas shrink by its square and outlines only by the
+        factor, so the smoothness is divided by it.
+    """
+    if len(tiles) == 1:
+        return batch.solve(tile_model(tiles[0]))
+    batch.solves_left = 1 + len(tiles)
+    factor = math.ceil(math.sqrt(len(tiles)))  # so that the draft is no larger than a tile
+    draft = batch.solve(draft_model(factor))
     rows, columns = (np.arange(side) // factor for side in seeds.shape)
-    enlarged = np.ix_(rows.clip(max=draft.shape[0] - 1), columns.clip(max=draft.shape[1] - 1))
-    doubtful = scipy.ndimage.morphological_gradient(draft, 2 * DOUBT + 1) > 0
-    settled = np.where(seeds >= 0, seeds, np.where(doubtful, -1, draft)[enlarged])
-    labels = np.where(seeds >= 0, seeds, draft[enlarged])
+    labels = np.where(seeds >= 0, seeds, draft[np.ix_(rows, columns)])
     for tile in batch.over(tiles):
-        marks, kinds = settled[tile.window], np.unique(labels[tile.window])
-        if len(kinds) > 1 and np.array_equal(np.unique(marks), [-1, *kinds]):  # else the draft stands
-            labels[tile.core] = _cut(batch, values[tile.window], known[tile.window], marks)[tile.inner]
+        mrf = tile_model(tile).fixed(tile.rim(labels))
+        labels[tile.core] = batch.solve(mrf)[tile.inner]
     return labels
 
 
-def _cut(batch: Batch, values: np.ndarray, known: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-    """Number the strokes without gaps, so that two kinds make a binary model whatever their numbers."""
-    present = np.unique(seeds[seeds >= 0])
-    packed = np.ma.masked_array(np.searchsorted(present, seeds), seeds < 0)
-    picture = with_holes(values, known)
-    return present[batch.solve(problems.scribbles(picture, packed))]
+def _shrunk(array: np.ndarray, factor: int) -> np.ndarray:
+    """The mean of each block of factor x factor pixels."""
+    return _blocks(array, factor).mean(axis=(1, 3))
+
+
+def _blocks(array: np.ndarray, factor: int) -> np.ndarray:
+    """(H / factor, factor, W / factor, factor, ...). The last row and column are repeated to fill them."""
+    padding = [(0, -side % factor) for side in array.shape[:2]] + [(0, 0)] * (array.ndim - 2)
+    padded = np.pad(array, padding, mode="edge")
+    return padded.reshape(len(padded) // factor, factor, -1, factor, *array.shape[2:])

@@ -23,29 +23,54 @@ class Tile(NamedTuple):
     core: Window  # what is kept, in the picture
     inner: Window  # the same, in the window
 
+    def weights(self, blocks: list[np.ndarray], shape: tuple[int, ...]) -> list[np.ndarray]:
+        """Of a whole picture's weights, as `MRF.grid` takes them, those of the edges inside the window."""
+        rows, columns = self.window
+        inside = []
+        for block in blocks:
+            # A block has one row or column fewer than the picture, along each axis that its edges cross.
+            bottom = rows.stop - (shape[0] - block.shape[0])
+            right = columns.stop - (shape[1] - block.shape[1])
+            inside.append(block[rows.start : bottom, columns.start : right])
+        return inside
 
-def cover(shape: tuple[int, ...], n_labels: int, *, whole_rows: bool = False) -> list[Tile]:
+    def rim(self, labels: np.ndarray) -> np.ndarray:
+        """The window's labels on those of its sides where the picture goes on, and -1 elsewhere."""
+        rows, columns = self.window
+        height, width = labels.shape
+        rim = labels[self.window].copy()
+        free_rows = slice(1 if rows.start > 0 else 0, -1 if rows.stop < height else None)
+        free_columns = slice(1 if columns.start > 0 else 0, -1 if columns.stop < width else None)
+        rim[free_rows, free_columns] = -1
+        return rim
+
+
+def cover(shape: tuple[int, ...], costs_per_pixel: int, *, whole_rows: bool = False) -> list[Tile]:
     """Tiles of about equal size, whose cores fill the picture."""
     height, width = shape[:2]
-    pixels = TILE_COSTS // n_labels
-    across = width if whole_rows or height * width <= pixels else math.isqrt(pixels)
-    rows, columns = _spans(height, pixels // min(across, width)), _spans(width, across)
-    return [Tile(*zip(row, column, strict=True)) for row, column in itertools.product(rows, columns)]
+    most_pixels = TILE_COSTS // costs_per_pixel
+    widest = width if whole_rows or height * width <= most_pixels else math.isqrt(most_pixels)
+    tallest = most_pixels // min(widest, width)
+    spans = itertools.product(_spans(height, tallest), _spans(width, widest))
+    return [Tile(*zip(rows, columns, strict=True)) for rows, columns in spans]
 
 
 def _spans(length: int, longest: int) -> list[tuple[slice, slice, slice]]:
-    count = 1 if length <= longest else math.ceil(length / max(longest - 2 * MARGIN, 2 * MARGIN))
+    """The window, core and inner part of each tile along one axis."""
+    longest_core = max(longest - 2 * MARGIN, 2 * MARGIN)
+    count = 1 if length <= longest else math.ceil(length / longest_core)
     spans = []
     for start, end in itertools.pairwise(length * k // count for k in range(count + 1)):
-        first = max(0, start - MARGIN)
-        spans.append((slice(first, end + MARGIN), slice(start, end), slice(start - first, end - first)))
+        window = slice(max(0, start - MARGIN), min(length, end + MARGIN))
+        spans.append((window, slice(start, end), slice(start - window.start, end - window.start)))
     return spans
 
 
 class Batch:
     """A number of solves that share one time limit and one progress bar.
 
-    `usual` holds the solver's settings unless a method is named: here a lower energy would not show.
+    `usual` holds the solver's settings unless a method is named. They favour speed, since a slightly lower
+    energy would not show in the picture.
     """
 
     def __init__(
@@ -57,23 +82,24 @@ class Batch:
         **options: Any,
     ) -> None:
         self.seconds_left = None if time_limit is None else checks.number(time_limit, "time_limit")
-        self.progress, self.n_left = progress, 1
+        self.progress = progress
+        self.solves_left = 1
         self.options = options if "method" in options else usual | options
 
-    def over(self, tiles: list[Tile], solves_a_tile: int = 1) -> Iterator[Tile]:
-        self.n_left = len(tiles) * solves_a_tile
+    def over(self, tiles: list[Tile], solves_per_tile: int = 1) -> Iterator[Tile]:
+        self.solves_left = len(tiles) * solves_per_tile
         with progress_bar(self.progress, total=len(tiles), unit="tile") as bar:
             for tile in tiles:
                 yield tile
                 bar.update()
 
     def solve(self, mrf: MRF) -> np.ndarray:
-        share = None if self.seconds_left is None else self.seconds_left / max(1, self.n_left)
+        share = None if self.seconds_left is None else self.seconds_left / max(1, self.solves_left)
         began = time.perf_counter()
         result = solving.solve(mrf, time_limit=share, progress=False, **self.options)
         if result.stopped == "interrupted":
             raise KeyboardInterrupt
         if self.seconds_left is not None and share is not None:  # a wait for the compiler costs no more
             self.seconds_left -= min(share, time.perf_counter() - began)
-        self.n_left -= 1
+        self.solves_left -= 1
         return result.labels

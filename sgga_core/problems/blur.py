@@ -1,11 +1,13 @@
 """Deconvolution: recover a picture of a few grey levels from a blurred, noisy copy (eq. 5.4)."""
 
+import os
+
 import numpy as np
 import scipy  # its subpackages load at first use
 from numpy.typing import ArrayLike
 
 from sgga_core import checks, limits
-from sgga_core.formats.pictures import Picture, as_grey, known_pixels
+from sgga_core.formats.pictures import Picture, brightness, read_pixels
 from sgga_core.model.lattice import NEIGHBOURHOODS, grid_edges
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts
@@ -36,61 +38,79 @@ def deconvolution(
     """
     if split not in SPLITS:
         raise ValueError(f"split must be {' or '.join(map(repr, SPLITS))}, not {split!r}")
-    y = as_grey(observed, "observed", rescale=False)
-    taps, v = checked_blur(kernel, levels)
-    check_units(y, taps, v)
-    return deconvolution_of(y, known_pixels(observed, y.shape), taps, v, smoothness, split)
+    grey, known = checked_observation(observed)
+    kernel, levels = checked_blur(kernel, levels)
+    check_units(grey, kernel, levels)
+    return deconvolution_of(grey, known, kernel, levels, smoothness, split)
 
 
 def deconvolution_of(
-    y: np.ndarray,
+    observed: np.ndarray,
     known: np.ndarray,
-    taps: np.ndarray,
-    v: np.ndarray,
+    kernel: np.ndarray,
+    levels: np.ndarray,
     smoothness: float,
     split: str = "difference",
 ) -> MRF:
-    """`deconvolution` for arrays that have been checked."""
-    smoothness = checks.number(smoothness, "smoothness")
-    limits.check_unary(y.size, len(v))
-    limits.check(y.size * 2 * taps.size, limits.FACTORS, "edges (about twice pixels times kernel entries)")
+    """`deconvolution` for arrays that have been checked.
 
-    blur, y = _blur_matrix(y.shape, taps, known), y * known
-    gram = blur.T @ blur
+    With y the observed picture and v the levels of a labeling, |y - Hv|^2 = y'y - 2 (H'y)'v + v'Rv.
+    """
+    smoothness = checks.number(smoothness, "smoothness")
+    limits.check_unary(observed.size, len(levels))
+    n_edges = observed.size * 2 * kernel.size
+    limits.check(n_edges, limits.FACTORS, "edges (about twice pixels times kernel entries)")
+
+    observed = observed * known
+    blur = _blur_matrix(observed.shape, kernel, known)  # H
+    gram = blur.T @ blur  # R
     if split == "product":
-        squares, contrast = gram.diagonal(), 2 * np.outer(v, v)
+        squares = gram.diagonal()
+        pair_table = 2 * np.outer(levels, levels)
     else:  # 2 v_i v_j = v_i^2 + v_j^2 - (v_i - v_j)^2
-        squares, contrast = gram.sum(axis=1), -((v[:, None] - v) ** 2)
-    unary = np.outer(squares, v**2) - 2 * np.outer(blur.T @ y.ravel(), v)
+        squares = gram.sum(axis=1)
+        pair_table = -((levels[:, None] - levels) ** 2)
+    unary = np.outer(squares, levels**2) - 2 * np.outer(blur.T @ observed.ravel(), levels)
 
     # Distant pairs share one table. The 4-neighbours add the Potts term: one table for each value of R.
-    near = np.concatenate([grid_edges(y.shape, step).reshape(-1, 2) for step in NEIGHBOURHOODS[4]])
+    near = np.concatenate([grid_edges(observed.shape, step).reshape(-1, 2) for step in NEIGHBOURHOODS[4]])
     is_near = scipy.sparse.csr_array((np.ones(len(near)), near.T), shape=gram.shape)
     pairs = scipy.sparse.triu(gram, k=1, format="csr")
     far = (pairs - pairs * is_near).tocoo()
     couplings, which = np.unique(pairs[*near.T] if len(near) else [], return_inverse=True)
-    limits.check(len(couplings) * contrast.size, limits.COSTS, "pairwise costs")
+    limits.check(len(couplings) * pair_table.size, limits.COSTS, "pairwise costs")
+    near_tables = [coupling * pair_table + potts(len(levels), smoothness) for coupling in couplings]
     return MRF(
         unary,
         np.concatenate([near, np.column_stack([far.row, far.col])]),
-        [contrast, *(coupling * contrast + potts(len(v), smoothness) for coupling in couplings)],
+        [pair_table, *near_tables],
         np.concatenate([np.ones(len(near)), far.data]),
         table_index=np.concatenate([which + 1, np.zeros(far.nnz, int)]),
-        constant=float((y**2).sum()),
-        shape=y.shape,
+        constant=float((observed**2).sum()),
+        shape=observed.shape,
     )
 
 
+def checked_observation(observed: Picture) -> tuple[np.ndarray, np.ndarray]:
+    """The picture in grey, and which pixels are known. An array keeps its units, which the levels share."""
+    pixels = read_pixels(observed, "observed")
+    if isinstance(observed, str | os.PathLike):
+        return brightness(pixels.levels), pixels.known
+    return brightness(pixels.over_white(pixels.values, pixels.white or 255)), pixels.known
+
+
 def checked_blur(kernel: ArrayLike, levels: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    taps, values = _finite(kernel, "kernel", ndim=2), _finite(levels, "levels", ndim=1)
-    if taps.min() < 0 or not taps.any():
+    kernel = _finite(kernel, "kernel", ndim=2)
+    levels = _finite(levels, "levels", ndim=1)
+    if kernel.min() < 0 or not kernel.any():
         raise ValueError("kernel must be non-negative, and not all 0")
-    return taps, values
+    return kernel, levels
 
 
-def check_units(observed: np.ndarray, taps: np.ndarray, levels: np.ndarray) -> None:
-    levels = levels * taps.sum()
-    seen, expected = np.abs(observed).max(), np.abs(levels).max()
+def check_units(observed: np.ndarray, kernel: np.ndarray, levels: np.ndarray) -> None:
+    levels = levels * kernel.sum()
+    seen = np.abs(observed).max()
+    expected = np.abs(levels).max()
     if 0 < UNIT_MISMATCH * min(seen, expected) < max(seen, expected):
         raise ValueError(
             f"observed runs from {observed.min():g} to {observed.max():g}, but the blurred levels from "

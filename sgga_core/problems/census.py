@@ -31,15 +31,21 @@ def matching_costs(left: np.ndarray, right: np.ndarray, n_labels: int) -> np.nda
 
 def _differing_bits(left: np.ndarray, right: np.ndarray, shifts: range) -> np.ndarray:
     """(shifts, H, W). Every bit differs where the match would lie outside the right picture."""
-    (height, width), one, other = left.shape, _signatures(left), _signatures(right)
+    height, width = left.shape
+    left_bits = _signatures(left)
+    right_bits = _signatures(right)
     counts = np.full((len(shifts), height, width), (2 * RADIUS + 1) ** 2 - 1, np.uint8)
     for plane, d in zip(counts, shifts, strict=True):
-        if (start := max(d, 0)) < (end := width + min(d, 0)):
-            plane[:, start:end] = np.bitwise_count(one[:, start:end] ^ other[:, start - d : end - d])
+        start = max(d, 0)
+        end = width + min(d, 0)
+        if start < end:
+            differing = left_bits[:, start:end] ^ right_bits[:, start - d : end - d]
+            plane[:, start:end] = np.bitwise_count(differing)
     return counts
 
 
 def _signatures(grey: np.ndarray) -> np.ndarray:
+    """For each pixel, one bit for each neighbour, which is set if the neighbour is darker."""
     grey = scipy.ndimage.gaussian_filter(grey, BLUR)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(grey, RADIUS, mode="reflect"), grey.shape)
     bits: np.ndarray = np.zeros(grey.shape, np.uint32)
@@ -78,7 +84,8 @@ def _sure_disparities(left: np.ndarray, right: np.ndarray) -> np.ndarray:
         costs = scipy.ndimage.uniform_filter(counts.astype(np.float32), (1, SEARCH_WINDOW, SEARCH_WINDOW))
         return costs.argmin(axis=0) - reach
 
-    forth, back = best_shifts(left, right), best_shifts(right, left)
+    forth = best_shifts(left, right)
+    back = best_shifts(right, left)
     returned = np.take_along_axis(back, (np.arange(width) - forth).clip(0, width - 1), axis=1)
     agreed = scipy.ndimage.minimum_filter(np.abs(forth + returned) <= 1, SEARCH_WINDOW)
     spread = scipy.ndimage.morphological_gradient(forth, SEARCH_WINDOW)

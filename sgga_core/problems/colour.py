@@ -1,46 +1,56 @@
 """Potts models whose labels are colours: segmentation and inpainting."""
 
+import warnings
+
 import numpy as np
+import scipy  # its subpackages load at first use
 from numpy.typing import ArrayLike
 
 from sgga_core import checks, limits
-from sgga_core.formats.pictures import Picture, as_rgb, known_pixels
+from sgga_core.formats.pictures import Picture, as_rgb, check_black_to_white, known_pixels, read_pixels
+from sgga_core.formats.pixels import Pixels
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts
 
-PALETTE_SAMPLE = 10_000  # pixels
-PALETTE_ROUNDS = 30
-SMOOTHNESS = 10  # where the brightest value is 255. More gives fewer, larger regions
+PALETTE_SAMPLE = 10_000  # pixels that k-means sees. More finds rarer colours, and takes longer
+PALETTE_ROUNDS = 30  # of k-means. The colours hardly move after that
+SMOOTHNESS = 10  # for a picture that runs from black to white. More gives fewer, larger regions
 
 
 def palette(image: Picture, n_colours: int, *, mask: Picture | None = None, seed: int = 0) -> np.ndarray:
     """Up to `n_colours` main colours of the picture by k-means++, darkest first, as (L, 3) uint8."""
-    rgb = as_rgb(image)
-    known = known_pixels(image, rgb.shape[:2], mask)
-    return main_colours(rgb, known, n_colours, seed).round().astype(np.uint8)
+    pixels = read_pixels(image)
+    check_black_to_white(pixels, "use photographs.segment, which returns colours of any range")
+    colours = main_colours(as_rgb(pixels), known_pixels(pixels, pixels.shape, mask), n_colours, seed)
+    return colours.round().clip(0, 255).astype(np.uint8)  # only noise lies beyond
 
 
 def main_colours(rgb: np.ndarray, known: np.ndarray, n_colours: int, seed: int = 0) -> np.ndarray:
-    """`palette` as floats, which are whole numbers only if the picture's values are."""
+    """`palette` as floats of any range, which are whole numbers only if the picture's values are."""
     limits.check(checks.count(n_colours, "the number of colours"), limits.LABELS, "labels")
-    pixels = rgb[known]
-    if len(pixels) == 0:
+    colours = rgb[known]
+    if len(colours) == 0:
         raise ValueError("mask is 0 everywhere, so no colour is known")
     rng = np.random.default_rng(checks.count(seed, "seed", least=0))
-    pixels = pixels[rng.choice(len(pixels), min(len(pixels), PALETTE_SAMPLE), replace=False)]
-    seeds, distance = [pixels[0]], np.full(len(pixels), np.inf)
-    while len(seeds) < n_colours:
-        distance = np.minimum(distance, ((pixels - seeds[-1]) ** 2).sum(axis=1))
-        if not distance.any():
+    sample = colours[rng.choice(len(colours), min(len(colours), PALETTE_SAMPLE), replace=False)]
+    start = _spread_out(sample, n_colours, rng)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "One of the clusters is empty")  # its centre stays where it is
+        centres, _ = scipy.cluster.vq.kmeans2(sample, start, PALETTE_ROUNDS, minit="matrix")
+    centres = centres[centres.sum(axis=1).argsort()]
+    return centres if (sample % 1).any() else centres.round()
+
+
+def _spread_out(colours: np.ndarray, n_colours: int, rng: np.random.Generator) -> np.ndarray:
+    """The start of k-means++. Unlike scipy's, it stops early if the picture has fewer colours."""
+    chosen = [colours[0]]
+    squared_distance = np.full(len(colours), np.inf)
+    while len(chosen) < n_colours:
+        squared_distance = np.minimum(squared_distance, ((colours - chosen[-1]) ** 2).sum(axis=1))
+        if not squared_distance.any():
             break
-        seeds.append(rng.choice(pixels, p=distance / distance.sum()))
-    centres = np.array(seeds)
-    for _ in range(PALETTE_ROUNDS):
-        nearest = ((centres**2).sum(axis=1) - 2 * pixels @ centres.T).argmin(axis=1)
-        for cluster in np.unique(nearest):
-            centres[cluster] = pixels[nearest == cluster].mean(axis=0)
-    centres = centres[centres.sum(axis=1).argsort()].clip(0, 255)
-    return centres if (pixels % 1).any() else centres.round()
+        chosen.append(rng.choice(colours, p=squared_distance / squared_distance.sum()))
+    return np.array(chosen)
 
 
 def segmentation(
@@ -49,8 +59,8 @@ def segmentation(
     """Label k stands for colours[k]: (L, 3) RGB or (L,) grey. A count asks for `palette(image, count)`.
 
     A pixel costs its mean absolute RGB difference from the colour, from 0 to 255. Unequal neighbours cost
-    `smoothness`, divided by sqrt(2) on a diagonal. By default it is 10, or less in proportion if the
-    picture stays below white.
+    `smoothness`, divided by sqrt(2) on a diagonal. By default it is 10 for a picture that runs from black
+    to white, and in proportion to the range for any other.
     """
     return inpainting(image, None, colours, smoothness=smoothness, connectivity=connectivity)
 
@@ -64,19 +74,36 @@ def inpainting(
     connectivity: int = 4,
 ) -> MRF:
     """`segmentation` in which pixels cost nothing where the mask is 0, so their neighbours fill them."""
-    rgb = as_rgb(image)
-    known = known_pixels(image, rgb.shape[:2], mask)
+    pixels = read_pixels(image)
+    rgb = as_rgb(pixels)
+    known = known_pixels(pixels, pixels.shape, mask)
     if isinstance(colours, int | np.integer):
         centres = main_colours(rgb, known, int(colours))
     else:
-        centres = as_rgb(np.asarray(colours)[None], "colours")[0]
-    smoothness = usual_smoothness(rgb) if smoothness is None else smoothness
-    limits.check_unary(known.size, len(centres))
-    unary = np.stack([np.abs(rgb - centre).mean(axis=2) * known for centre in centres], axis=2)
-    table = potts(len(centres), checks.number(smoothness, "smoothness"))
+        centres = _given_colours(colours, pixels)
+    if smoothness is None:
+        smoothness = usual_smoothness(rgb, known)
+    return colour_model(rgb, known, centres, smoothness, connectivity)
+
+
+def _given_colours(colours: ArrayLike, pixels: Pixels) -> np.ndarray:
+    """(L, 3) in grey levels. Those for measurements are in the same units, and stay as they are."""
+    row = read_pixels(np.asarray(colours)[None], "colours")
+    values = row.values if pixels.white is None else row.levels
+    return np.broadcast_to(values[0], (row.shape[1], 3))
+
+
+def colour_model(
+    rgb: np.ndarray, known: np.ndarray, colours: np.ndarray, smoothness: float, connectivity: int = 4
+) -> MRF:
+    """`inpainting` for arrays in grey levels."""
+    limits.check_unary(known.size, len(colours))
+    unary = np.stack([np.abs(rgb - colour).mean(axis=2) * known for colour in colours], axis=2)
+    table = potts(len(colours), checks.number(smoothness, "smoothness"))
     return MRF.grid(unary, table, connectivity=connectivity, spacing=(1, 1))
 
 
-def usual_smoothness(rgb: np.ndarray) -> float:
-    """It follows the exposure, so that 12 bits in a 16-bit file give the regions that 8 bits would."""
-    return SMOOTHNESS * float(np.clip(rgb.max() / 255, 0, 1))
+def usual_smoothness(rgb: np.ndarray, known: np.ndarray) -> float:
+    """It follows the range of the values, so that neither their unit nor their offset changes the regions."""
+    values = rgb[known]
+    return SMOOTHNESS * float(np.ptp(values) if values.size else 255) / 255

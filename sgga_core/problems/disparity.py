@@ -3,7 +3,8 @@
 import numpy as np
 
 from sgga_core import checks, limits
-from sgga_core.formats.pictures import LUMA, Picture, as_rgb, known_pixels
+from sgga_core.formats.pictures import LUMA, Picture, as_rgb, read_pixels
+from sgga_core.formats.pixels import Pixels
 from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import truncated_linear, truncated_quadratic
@@ -11,6 +12,8 @@ from sgga_core.problems import census
 
 COSTS = ("census", "birchfield-tomasi")
 _VENUS: dict[str, float] = {"power": 2, "data_cap": 256, "flat_weight": 1, "flat_below": 192}
+SMOOTHNESS = 50  # Venus's. More removes speckles, and thin parts with them
+TRUNCATION = 7  # Venus's. Less allows more jumps in depth
 LEAST_WEIGHT = 0.2  # across the strongest edge. At 0, texture would break surfaces apart
 
 
@@ -20,8 +23,8 @@ def stereo(
     n_labels: int | None = None,
     *,
     cost: str | None = None,
-    smoothness: float = 50,
-    truncation: float = 7,
+    smoothness: float = SMOOTHNESS,
+    truncation: float = TRUNCATION,
     **middlebury: float,
 ) -> MRF:
     """Label d matches left pixel (x, y) to right pixel (x - d, y).
@@ -39,70 +42,99 @@ def stereo(
         raise ValueError(f"cost must be {' or '.join(map(repr, COSTS))}, not {cost!r}")
     if unknown := [name for name in middlebury if cost == "census" or name not in _VENUS]:
         raise ValueError(f"unknown option {unknown[0]!r}; only birchfield-tomasi takes {', '.join(_VENUS)}")
-    one, other = checked_pair(left, right)
-    if n_labels is None:
-        n_labels = census.count_disparities(one @ LUMA, other @ LUMA)
-    limits.check_unary(one[..., 0].size, checks.count(n_labels, "n_labels"))
-    potential = truncated_linear
+    left, right = checked_pair(left, right)
+    n_labels = count_disparities(left, right) if n_labels is None else checks.count(n_labels, "n_labels")
+    limits.check_unary(left.known.size, n_labels)
+    smoothness = checks.number(smoothness, "smoothness")
     if cost == "birchfield-tomasi" or middlebury:
         options = {name: checks.number(value, name) for name, value in (_VENUS | middlebury).items()}
-        unary, weights = _middlebury_terms(one, other, n_labels, **options)
-        cap = options["data_cap"]
-        potential = truncated_quadratic if options["power"] == 2 else potential
-    else:
-        unary = census.matching_costs(one @ LUMA, other @ LUMA, n_labels)
-        cap = census.UNSEEN
-        weights = [LEAST_WEIGHT + (1 - LEAST_WEIGHT) * block for block in contrast_weights(one)]
-    if (unseen := ~known_pixels(right, one.shape[:2])).any():
-        for d in range(min(n_labels, one.shape[1])):
-            unary[:, d:, d][unseen[:, : one.shape[1] - d]] = cap
-    unary[~known_pixels(left, one.shape[:2])] = 0
-    table = potential(n_labels, weight=checks.number(smoothness, "smoothness"), truncation=truncation)
-    return MRF.grid(unary, table, weights)
+        return _middlebury_model(left, right, n_labels, smoothness, truncation, **options)
+    table = truncated_linear(n_labels, weight=smoothness, truncation=truncation)
+    return MRF.grid(census_costs(left, right, n_labels), table, depth_weights(left))
 
 
 def count_disparities(left: Picture, right: Picture) -> int:
     """One more than the largest shift in a rectified pair, with some room to spare."""
-    return census.count_disparities(*(side @ LUMA for side in checked_pair(left, right)))
+    left, right = checked_pair(left, right)
+    return census.count_disparities(as_rgb(left) @ LUMA, as_rgb(right) @ LUMA)
 
 
-def checked_pair(left: Picture, right: Picture) -> tuple[np.ndarray, np.ndarray]:
-    one, other = as_rgb(left, "left"), as_rgb(right, "right")
-    if one.shape != other.shape:
-        raise ValueError(f"left has shape {one.shape[:2]} and right {other.shape[:2]}; they must be equal")
-    return one, other
+def checked_pair(left: Picture, right: Picture) -> tuple[Pixels, Pixels]:
+    left = read_pixels(left, "left")
+    right = read_pixels(right, "right")
+    if left.shape != right.shape:
+        raise ValueError(f"left has shape {left.shape} and right {right.shape}; they must be equal")
+    return left, right
 
 
-def _middlebury_terms(
-    left: np.ndarray,
-    right: np.ndarray,
+def census_costs(left: Pixels, right: Pixels, n_labels: int, rows: slice = slice(None)) -> np.ndarray:
+    """(H, W, n_labels), or these rows of it."""
+
+    def grey(side: Pixels) -> np.ndarray:
+        levels = side.levels[rows]
+        return np.broadcast_to(levels, (*levels.shape[:2], 3)) @ LUMA
+
+    costs = census.matching_costs(grey(left), grey(right), n_labels)
+    _leave_out_missing(costs, left.known[rows], right.known[rows], census.UNSEEN)
+    return costs
+
+
+def depth_weights(left: Pixels) -> list[np.ndarray]:
+    """The weights of the 4-neighbours, which let the depth jump where the picture has an edge."""
+    return [LEAST_WEIGHT + (1 - LEAST_WEIGHT) * block for block in contrast_weights(as_rgb(left))]
+
+
+def _leave_out_missing(
+    costs: np.ndarray, left_known: np.ndarray, right_known: np.ndarray, cap: float
+) -> None:
+    """A missing left pixel costs nothing. A match with a missing right one costs what one outside does."""
+    _, width, n_labels = costs.shape
+    if not right_known.all():
+        for d in range(min(n_labels, width)):
+            costs[:, d:, d][~right_known[:, : width - d]] = cap
+    costs[~left_known] = 0
+
+
+def _middlebury_model(
+    left: Pixels,
+    right: Pixels,
     n_labels: int,
+    smoothness: float,
+    truncation: float,
     power: float,
     data_cap: float,
     flat_weight: float,
     flat_below: float,
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The unary costs and the weights, which the benchmark defines on whole grey levels."""
+) -> MRF:
     if power not in (1, 2):
         raise ValueError(f"power must be 1 or 2, not {power:g}")
-    left, right = left.round(), right.round()
-    weights = [
-        np.where((np.diff(left, axis=axis) ** 2).sum(axis=2) < flat_below, flat_weight, 1) for axis in (1, 0)
-    ]
-    return _matching_costs(left, right, n_labels, int(power), data_cap), weights
+    left_rgb = as_rgb(left).round()  # the benchmark defines its energy on whole grey levels
+    right_rgb = as_rgb(right).round()
+    unary = _birchfield_tomasi(left_rgb, right_rgb, n_labels, int(power), data_cap)
+    _leave_out_missing(unary, left.known, right.known, data_cap)
+    weights = []
+    for axis in (1, 0):
+        is_flat = (np.diff(left_rgb, axis=axis) ** 2).sum(axis=2) < flat_below
+        weights.append(np.where(is_flat, flat_weight, 1))
+    potential = truncated_quadratic if power == 2 else truncated_linear
+    return MRF.grid(unary, potential(n_labels, weight=smoothness, truncation=truncation), weights)
 
 
-def _matching_costs(left: np.ndarray, right: np.ndarray, n_labels: int, power: int, cap: float) -> np.ndarray:
+def _birchfield_tomasi(
+    left: np.ndarray, right: np.ndarray, n_labels: int, power: int, cap: float
+) -> np.ndarray:
+    """How far each pixel lies outside the range of its match, or the match outside its own, if less."""
     height, width, _ = left.shape
-    left_ranges, right_ranges = _half_pixel_ranges(left), _half_pixel_ranges(right)
+    left_ranges = _half_pixel_ranges(left)
+    right_ranges = _half_pixel_ranges(right)
     costs = np.full((n_labels, height, width), cap)
     for d in range(min(n_labels, width)):
         here, here_low, here_high = left_ranges[..., d:]
         there, there_low, there_high = right_ranges[..., : width - d]
-        difference = np.minimum(
-            np.maximum(here - there_high, there_low - here), np.maximum(there - here_high, here_low - there)
-        )
-        costs[d, :, d:] = np.minimum((np.maximum(difference, 0) ** power).sum(axis=0), cap)
+        here_outside = np.maximum(here - there_high, there_low - here)
+        there_outside = np.maximum(there - here_high, here_low - there)
+        difference = np.maximum(np.minimum(here_outside, there_outside), 0)
+        costs[d, :, d:] = np.minimum((difference**power).sum(axis=0), cap)
     return costs.transpose(1, 2, 0)
 
 
@@ -110,7 +142,7 @@ def _half_pixel_ranges(picture: np.ndarray) -> np.ndarray:
     """Each value, and the least and greatest within half a pixel of it: (3, channels, H, W)."""
     values = picture.transpose(2, 0, 1).astype(np.float32, order="C")
     padded = np.pad(values, ((0, 0), (0, 0), (1, 1)), mode="edge")
-    samples = np.stack(
-        [values, *(np.floor((values + side) / 2) for side in (padded[..., :-2], padded[..., 2:]))]
-    )
+    halfway_left = np.floor((values + padded[..., :-2]) / 2)
+    halfway_right = np.floor((values + padded[..., 2:]) / 2)
+    samples = np.stack([values, halfway_left, halfway_right])
     return np.stack([values, samples.min(axis=0), samples.max(axis=0)])

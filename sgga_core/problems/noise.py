@@ -4,24 +4,40 @@ import numpy as np
 import scipy  # its subpackages load at first use
 
 from sgga_core import checks, limits
-from sgga_core.formats.picture_files import BRIGHTEST
-from sgga_core.formats.pictures import Picture, from_nearest, grey_levels, known_pixels
+from sgga_core.formats.pictures import (
+    Picture,
+    check_black_to_white,
+    from_nearest,
+    grey_levels,
+    known_pixels,
+    read_pixels,
+)
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import truncated_quadratic
 
-PENGUIN = (25, 200)  # the smoothness and truncation of the Middlebury benchmark
+PENGUIN_SMOOTHNESS = 25  # of the Middlebury benchmark
+PENGUIN_TRUNCATION = 200
 
 # An edge's weight is LEAST + MOST / (1 + detail)^FALL. These were fitted for the mean PSNR of twelve crops
 # of photographs, with white noise of 7, 20 and 40 grey levels.
-LEAST, MOST, FALL = 0.05, 100, 3
-FINE_BLUR, FINE_GAIN, POOLING = 0.7, 6, 1.9  # texture: squared steps of a slightly blurred copy, averaged
-COARSE_BLUR, COARSE_GAIN = 1.7, 14  # outlines: squared steps of a well blurred copy, in all colours
+LEAST = 0.05
+MOST = 100
+FALL = 3
+# The detail has two parts. Texture is the squared steps of a slightly blurred copy, averaged over an area.
+FINE_BLUR = 0.7
+FINE_GAIN = 6
+POOLING = 1.9
+# Outlines are the squared steps of a well blurred copy, in all colours.
+COARSE_BLUR = 1.7
+COARSE_GAIN = 14
 JUMP = 5  # times the noise: a larger step between neighbours is an edge, and costs no more
 
 BLOCK = 8  # pixels a side, for measuring the noise
 FLATTEST = 0.05  # share of the blocks that are measured. More is steadier, but counts texture as noise
-SLIGHTLY_CLIPPED, MOSTLY_CLIPPED = 0.01, 0.25  # shares of a block that are black or white
+SLIGHTLY_CLIPPED = 0.01  # share of a block that may be black or white without hiding its noise
+MOSTLY_CLIPPED = 0.25  # if nearly all blocks are clipped this much, the picture is print
 LEAST_NOISE = 1e-3  # of the picture's range
+SHRINKING = 0.7  # of the window that fills a hole, at each step. Nearer to 1 is smoother, and slower
 
 
 def restoration(
@@ -42,12 +58,16 @@ def restoration(
         truncation and the weights, which fall where the picture has an edge.
     smoothness, truncation: either replaces those by one weight for all pairs. Penguin's are 25 and 200.
     """
-    values, known = checked_picture(image, mask)
+    pixels = read_pixels(image)
+    check_black_to_white(pixels, "use photographs.denoise, which takes any range")
+    values, known = checked_picture(pixels, mask)
     limits.check_unary(values.size, checks.count(n_labels, "n_labels", least=2))
     weights = None
     if smoothness is None and truncation is None:
         noise = checked_noise(noise, values, known)
-        weights, smoothness, truncation = edge_weights(values, known, noise), 1, (JUMP * noise) ** 2
+        weights = edge_weights(filled(values, known), noise)
+        smoothness = 1
+        truncation = (JUMP * noise) ** 2
     elif noise is not None:
         raise ValueError("noise sets the smoothness and the truncation: give either it or them")
     unary = (values[..., None] - np.linspace(0, 255, n_labels)) ** 2
@@ -55,11 +75,12 @@ def restoration(
     table = level_table(
         n_labels,
         255 / (n_labels - 1),
-        checks.number(PENGUIN[0] if smoothness is None else smoothness, "smoothness"),
-        checks.number(PENGUIN[1] if truncation is None else truncation, "truncation"),
+        checks.number(PENGUIN_SMOOTHNESS if smoothness is None else smoothness, "smoothness"),
+        checks.number(PENGUIN_TRUNCATION if truncation is None else truncation, "truncation"),
     )
     if values.ndim == 2:
         return MRF.grid(unary, table, weights)
+    # The channels are the third axis of a volume, and have no ties along it.
     within_channels = (1, 1) if weights is None else [np.dstack([block] * 3) for block in weights]
     return MRF.grid(unary, table, (0, *within_channels))
 
@@ -71,18 +92,19 @@ def noise_level(image: Picture, mask: Picture | None = None) -> float:
 
 def checked_picture(image: Picture, mask: Picture | None) -> tuple[np.ndarray, np.ndarray]:
     """The grey levels, and which pixels are known."""
-    values = grey_levels(image)
-    known = known_pixels(image, values.shape[:2], mask)
+    pixels = read_pixels(image)
+    known = known_pixels(pixels, pixels.shape, mask)
     if not known.any():
         raise ValueError("mask is black everywhere, so no pixel is known")
-    if (top := values.max()) > BRIGHTEST:
-        raise ValueError(f"image reaches {top:g}, but white is 255; divide it by its own white")
-    return values, known
+    return grey_levels(pixels), known
 
 
 def checked_noise(noise: float | None, values: np.ndarray, known: np.ndarray) -> float:
-    level = _measured_noise(values, known) if noise is None else checks.number(noise, "noise", high=BRIGHTEST)
-    return max(level, LEAST_NOISE * (float(np.ptp(values[known])) or 1))
+    """The given noise or else the measured one, and never 0."""
+    if noise is None:
+        noise = _measured_noise(values, known)
+    noise = checks.number(noise, "noise", high=float(np.finfo(np.float32).max))
+    return max(noise, LEAST_NOISE * (float(np.ptp(values[known])) or 1))
 
 
 def level_table(n_labels: int, step: float, smoothness: float, truncation: float) -> np.ndarray:
@@ -90,10 +112,12 @@ def level_table(n_labels: int, step: float, smoothness: float, truncation: float
     return truncated_quadratic(n_labels, weight=smoothness * step**2, truncation=truncation / step**2)
 
 
-def edge_weights(values: np.ndarray, known: np.ndarray, noise: float) -> list[np.ndarray]:
-    """The horizontal and vertical weights, which all channels share."""
-    blur, channels = scipy.ndimage.gaussian_filter, np.atleast_3d(filled(values, known)) / noise
-    fine, coarse = blur(_brightness(channels), FINE_BLUR), blur(channels, COARSE_BLUR, axes=(0, 1))
+def edge_weights(values: np.ndarray, noise: float) -> list[np.ndarray]:
+    """The horizontal and vertical weights of a picture without holes. All channels share them."""
+    blur = scipy.ndimage.gaussian_filter
+    channels = np.atleast_3d(values) / noise
+    fine = blur(_brightness(channels), FINE_BLUR)
+    coarse = blur(channels, COARSE_BLUR, axes=(0, 1))
     weights = []
     for axis in (1, 0):
         detail = FINE_GAIN * blur(np.diff(fine, axis=axis) ** 2, POOLING)
@@ -103,12 +127,17 @@ def edge_weights(values: np.ndarray, known: np.ndarray, noise: float) -> list[np
 
 
 def filled(values: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """A first guess at the missing pixels: the nearest known ones, smoothed from coarse to fine."""
+    """A smooth guess at the missing pixels: the nearest known ones, averaged from coarse to fine."""
     if known.all():
         return values
     guess = from_nearest(values, known)
-    for blur in (8, 4, 2, 1):
-        guess[~known] = scipy.ndimage.gaussian_filter(guess, blur, axes=(0, 1))[~known]
+    depth = scipy.ndimage.distance_transform_edt(~known)
+    radius = int(2 * depth.max())
+    while radius >= 1:
+        averaged = scipy.ndimage.uniform_filter(guess, 2 * radius + 1, axes=(0, 1))
+        inside = depth >= radius / 4  # so that a wide window, for a large hole, does not smear a thin scratch
+        guess[inside] = averaged[inside]
+        radius = int(radius * SHRINKING)
     return guess
 
 
@@ -137,8 +166,10 @@ def _measured_noise(values: np.ndarray, known: np.ndarray) -> float:
     is_extreme = (channels == values[known].min()) | (channels == values[known].max())
     clipped = blocks(is_extreme.mean(axis=2)).mean(axis=(2, 3))
     least = np.quantile(clipped[whole], 0.25)
-    chosen = whole & (clipped <= (max(least, SLIGHTLY_CLIPPED) if least < MOSTLY_CLIPPED else 1))
+    allowed = max(least, SLIGHTLY_CLIPPED) if least < MOSTLY_CLIPPED else 1
+    chosen = whole & (clipped <= allowed)
     power = scipy.fft.dctn(blocks(_brightness(channels))[chosen], axes=(1, 2), norm="ortho") ** 2
     frequency = np.add.outer(np.arange(BLOCK), np.arange(BLOCK))
-    low, middle = (power[:, (a <= frequency) & (frequency <= b)].mean(axis=1) for a, b in ((1, 4), (5, 8)))
+    low = power[:, (frequency >= 1) & (frequency <= 4)].mean(axis=1)
+    middle = power[:, (frequency >= 5) & (frequency <= 8)].mean(axis=1)
     return float(np.sqrt(np.median(middle[low <= np.quantile(low, FLATTEST)])))

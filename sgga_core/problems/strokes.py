@@ -1,11 +1,13 @@
 """Cut objects out of a picture from a few strokes (after Boykov and Jolly 2001)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import scipy  # its subpackages load at first use
 
 from sgga_core import checks, limits
 from sgga_core.formats.paintings import stroke_labels
-from sgga_core.formats.pictures import Picture, grey_levels, known_pixels
+from sgga_core.formats.pictures import Picture, read_pixels
 from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts
@@ -29,31 +31,71 @@ def scribbles(image: Picture, strokes: Picture, *, smoothness: float | None = No
     A pixel costs minus the log likelihood of its colour among a label's strokes, and a little for its
     distance from them.
     """
-    values = np.atleast_3d(grey_levels(image))
-    values = values[..., :1] if (values == values[..., :1]).all() else values
-    known, seeds = known_pixels(image, values.shape[:2]), stroke_labels(strokes, values)
-    if len(present := np.unique(seeds[seeds >= 0])) < 2:
+    terms = stroke_terms(image, strokes, smoothness)
+    n_labels = int(terms.numbers[-1]) + 1
+    limits.check_unary(terms.seeds.size, n_labels)
+    unary = np.full((*terms.seeds.shape, n_labels), np.inf)  # a number that no stroke has is forbidden
+    unary[..., terms.numbers] = terms.unary
+    seeds = np.where(terms.seeds >= 0, terms.numbers[terms.seeds], -1)
+    return stroke_model(unary, outline_weights(terms.values, terms.known), terms.smoothness, seeds)
+
+
+@dataclass(frozen=True, eq=False)
+class StrokeTerms:
+    """The parts of `scribbles`, with the K kinds of stroke counted from 0."""
+
+    values: np.ndarray  # (H, W, channels), the picture in grey levels
+    known: np.ndarray  # (H, W), false where the picture is missing
+    numbers: np.ndarray  # (K,), the label of each kind
+    seeds: np.ndarray  # (H, W), the kind of stroke on each pixel, or -1
+    unary: np.ndarray  # (H, W, K)
+    smoothness: float
+
+
+def stroke_terms(image: Picture, strokes: Picture, smoothness: float | None = None) -> StrokeTerms:
+    pixels = read_pixels(image)
+    values = pixels.levels
+    if (values == values[..., :1]).all():
+        values = values[..., :1]
+    labels = stroke_labels(strokes, values)
+    numbers = np.unique(labels[labels >= 0])
+    if len(numbers) < 2:
         raise ValueError(
-            f"strokes must mark at least two things, such as object and background, not {len(present)}"
+            f"strokes must mark at least two things, such as object and background, not {len(numbers)}"
         )
-    n_labels = int(present[-1]) + 1
-    limits.check_unary(seeds.size, n_labels)
+    limits.check(labels.size * len(numbers), limits.COSTS, "unary costs (pixels times kinds of stroke)")
+    seeds = np.where(labels >= 0, np.searchsorted(numbers, labels), -1)
     side = np.sqrt(seeds.size)
     smoothness = SMOOTHNESS * side if smoothness is None else checks.number(smoothness, "smoothness")
-    bins = ((values - values.min()) * ((BINS - 1) / (np.ptp(values) or 1))).round().astype(np.intp)
-    colours = np.ravel_multi_index(tuple(np.moveaxis(bins, 2, 0)), (BINS,) * values.shape[2])
-    unary = np.full((*seeds.shape, n_labels), np.inf)
-    for label in present:
-        own = seeds == label
-        likelihood = _colour_shares(colours[own & known], values.shape[2])[colours]
-        distance = scipy.ndimage.distance_transform_edt(~own) / side
-        unary[..., label] = REACH * np.log(NEAR + distance) - np.log(likelihood) * known
+
+    bins = _colour_bins(values)
+    unary = np.empty((*seeds.shape, len(numbers)))
+    for kind in range(len(numbers)):
+        stroked = seeds == kind
+        likelihood = _colour_histogram(bins[stroked & pixels.known], values.shape[2])[bins]
+        distance = scipy.ndimage.distance_transform_edt(~stroked) / side
+        unary[..., kind] = REACH * np.log(NEAR + distance) - np.log(likelihood) * pixels.known
     unary -= unary.min(axis=2, keepdims=True)
-    weights = [LEAST_WEIGHT + block for block in contrast_weights(values, 8, channel_axis=-1, mask=known)]
-    return MRF.grid(unary, potts(n_labels, smoothness), weights, 8, spacing=(1, 1)).fixed(seeds)
+    return StrokeTerms(values, pixels.known, numbers, seeds, unary, smoothness)
 
 
-def _colour_shares(colours: np.ndarray, n_channels: int) -> np.ndarray:
-    counts = np.bincount(colours, minlength=BINS**n_channels).reshape((BINS,) * n_channels)
-    shares = scipy.ndimage.gaussian_filter(counts / max(1, len(colours)), COLOUR_BLUR)
+def outline_weights(values: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
+    """The weights of the 8-neighbours, which make an outline cheap where the picture has an edge."""
+    return [LEAST_WEIGHT + block for block in contrast_weights(values, 8, channel_axis=-1, mask=known)]
+
+
+def stroke_model(unary: np.ndarray, weights: list[np.ndarray], smoothness: float, seeds: np.ndarray) -> MRF:
+    return MRF.grid(unary, potts(unary.shape[2], smoothness), weights, 8, spacing=(1, 1)).fixed(seeds)
+
+
+def _colour_bins(values: np.ndarray) -> np.ndarray:
+    """(H, W), the bin of each pixel in the flattened histogram."""
+    bins_per_level = (BINS - 1) / (np.ptp(values) or 1)
+    bins = ((values - values.min()) * bins_per_level).round().astype(np.intp)
+    return np.ravel_multi_index(tuple(np.moveaxis(bins, 2, 0)), (BINS,) * values.shape[2])
+
+
+def _colour_histogram(bins: np.ndarray, n_channels: int) -> np.ndarray:
+    counts = np.bincount(bins, minlength=BINS**n_channels).reshape((BINS,) * n_channels)
+    shares = scipy.ndimage.gaussian_filter(counts / max(1, len(bins)), COLOUR_BLUR)
     return shares.ravel() + STRAY / shares.size

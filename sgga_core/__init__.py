@@ -8,6 +8,7 @@ from sgga_core.formats import load, save
 from sgga_core.formats.pictures import read_image
 from sgga_core.inference import Marginals, marginals
 from sgga_core.model.contrast import contrast_weights
+from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts, truncated_linear, truncated_quadratic
 from sgga_core.solving import iterate, solve
@@ -15,6 +16,7 @@ from sgga_core.solving import iterate, solve
 __version__ = "0.2.0"
 __all__ = [
     "MRF",
+    "FactorGraph",
     "Marginals",
     "Result",
     "State",

@@ -6,7 +6,7 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sgga_core.runtime.context import copied, in_rows
+from sgga_core.runtime.threads import copied, in_rows
 
 
 def position(mask: np.ndarray | np.bool_) -> list[int]:

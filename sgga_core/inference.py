@@ -11,7 +11,7 @@ from sgga_core.local.gibbs import gibbs
 from sgga_core.messages.mean_field import mean_field
 from sgga_core.messages.sum_product import sum_product
 from sgga_core.model.label_rows import LabelRows
-from sgga_core.model.mrf import MRF, checked_model
+from sgga_core.model.mrf import MRF, checked_pairwise
 
 __all__ = ["METHODS", "Marginals", "marginals"]
 
@@ -36,7 +36,7 @@ def marginals(
     tolerance: a run has converged when no probability moves by more; for Gibbs, when none has a larger
         standard error. By default 0.0001, and 0.002 for Gibbs.
     """
-    checked_model(mrf)
+    checked_pairwise(mrf, "marginals")
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")
     if checks.number(temperature, "temperature") in (0, np.inf):
@@ -46,7 +46,7 @@ def marginals(
         checks.count(iterations, "iterations")  # unlike `solve`, which can answer after none
     run = checked_context(iterations, time_limit, threads=1)
     rng = np.random.default_rng(checks.count(seed, "seed", least=0))
-    if max(mrf.constant, mrf.cheapest_costs.max()) == np.inf:
+    if max(mrf.constant, mrf.least_costs.max()) == np.inf:
         raise ValueError(NO_LABELING)
     with diverting_interrupts(run), run.entered():
         return METHODS[method](LabelRows(mrf, temperature=float(temperature)), run, rng, **options)

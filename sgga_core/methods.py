@@ -1,4 +1,4 @@
-"""One method a file. `driver.step` describes what they have in common."""
+"""The methods of `sg.solve`, by name. `driver/step.py` describes what they have in common."""
 
 from sgga_core.auto.auto import auto
 from sgga_core.cuts.expansion import expansion
@@ -28,3 +28,4 @@ METHODS: dict[str, Solver] = {
     "stga": stga,
     "mcmc_gd": mcmc_gd,
 }
+ANY_ORDER: set[str] = set()  # the methods that also take a FactorGraph

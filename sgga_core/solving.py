@@ -16,15 +16,16 @@ from sgga_core.driver.progress import progress_bar
 from sgga_core.driver.results import Result, State
 from sgga_core.driver.run import Run
 from sgga_core.driver.step import Solver
-from sgga_core.methods import METHODS
-from sgga_core.model.mrf import MRF, checked_model
+from sgga_core.methods import ANY_ORDER, METHODS
+from sgga_core.model.base import Model, checked_model
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import Context
 
 DEFAULT_METHOD = "auto"
 
 
 def solve(
-    mrf: MRF,
+    mrf: Model,
     method: str | Solver = DEFAULT_METHOD,
     seed: int = 0,
     init: ArrayLike | None = None,
@@ -65,12 +66,13 @@ def solve(
         run.stopped = "interrupted"
     result = run.result()
     if not result.feasible:
-        warnings.warn(f"{run.name} found no labeling of finite energy", RuntimeWarning, stacklevel=2)
+        finding = "proved that there is" if result.stopped == "infeasible" else "found"
+        warnings.warn(f"{run.name} {finding} no labeling of finite energy", RuntimeWarning, stacklevel=2)
     return result
 
 
 def iterate(
-    mrf: MRF,
+    mrf: Model,
     method: str | Solver = DEFAULT_METHOD,
     seed: int = 0,
     init: ArrayLike | None = None,
@@ -86,7 +88,7 @@ def iterate(
 
 
 def _run(
-    mrf: MRF,
+    mrf: Model,
     method: str | Solver,
     seed: int,
     init: ArrayLike | None,
@@ -95,6 +97,10 @@ def _run(
 ) -> Run:
     checked_model(mrf)
     name, solver = checked_solver(method, options)
+    if isinstance(method, str) and method not in ANY_ORDER and not isinstance(mrf, MRF):
+        raise ValueError(
+            f"{name} needs a pairwise model, an MRF. For a FactorGraph, use {' or '.join(sorted(ANY_ORDER))}"
+        )
     rng = np.random.default_rng(checks.count(seed, "seed", least=0))
     labels = None if init is None else mrf.flat_labels(init, "init")
     return Run(mrf, name, lambda model, start: solver(model, start, rng, **options), labels, context)
@@ -104,19 +110,21 @@ def checked_solver(method: str | Solver, options: dict[str, Any]) -> tuple[str, 
     """The name and the function of a method that takes these options."""
     if callable(method):
         function = getattr(method, "func", method)  # of a functools.partial
-        name, solver = getattr(function, "__name__", type(function).__name__), method
+        name = getattr(function, "__name__", type(function).__name__)
+        solver = method
     elif isinstance(method, str) and method in METHODS:
-        name, solver = method, METHODS[method]
+        name = method
+        solver = METHODS[method]
     else:
         raise ValueError(f"unknown method {method!r}; give a function, or one of {', '.join(METHODS)}")
     signature = inspect.signature(solver)
     own = list(signature.parameters.values())[3:]
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values()):
         known = [parameter.name for parameter in own]
-        for option in (option for option in options if option not in known):
-            raise ValueError(
-                f"unknown option {option!r} for {name}, which takes {', '.join(known) or 'none'}"
-            )
+        for option in options:
+            if option not in known:
+                takes = ", ".join(known) or "none"
+                raise ValueError(f"unknown option {option!r} for {name}, which takes {takes}")
     try:
         signature.bind("mrf", "labels", "rng", **options)
     except TypeError as error:

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 import sgga_core as sg
-from sgga_core.model.conditioning import condition
+from sgga_core.model.preparation import prepare
 
 
 def energy(mrf, labels):
@@ -30,7 +30,7 @@ def all_energies(mrf):
 
 
 def soften(mrf):
-    return condition(mrf).soft
+    return prepare(mrf).finite
 
 
 def optimum(mrf):

@@ -9,10 +9,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 import sgga_core as sg
-from sgga_core.local.merging import adopt_better_parts
-from sgga_core.local.search import PARTS
+from sgga_core.cuts.crossover import crossover
+from sgga_core.driver.options import PARTS
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model import blocks
+from sgga_core.runtime import threads
 from sgga_core.sgga import scanlines
 
 pytestmark = pytest.mark.kernels
@@ -116,7 +117,7 @@ def test_a_message_goes_into_the_end_that_held_names(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_merging_takes_the_best_choice_of_parts(seed):
+def test_merging_takes_the_best_choice_of_parts(seed, monkeypatch):
     mrf, rng = naive.random_model(seed, max_nodes=9), np.random.default_rng(seed)
     labels, rival = (rng.integers(mrf.n_labels, dtype=np.int32) for _ in range(2))
     groups = parts(mrf, (labels != rival)[mrf.edges].all(axis=1))
@@ -126,8 +127,6 @@ def test_merging_takes_the_best_choice_of_parts(seed):
         for chosen in itertools.combinations(groups, count)
     )
     expected = min(map(mrf.energy, mixtures))
-    differs, cut = labels != rival, rng.integers(mrf.n_nodes + 1)
-    for nodes in (0, cut), (cut, mrf.n_nodes), (0, mrf.n_nodes):
-        adopt_better_parts(mrf.terms, mrf.adjacency, labels, rival, differs, *nodes)
-    assert not differs.any()
+    monkeypatch.setattr(threads, "PIECE", 200)  # so that some parts reach across two pieces
+    crossover(mrf, labels, rival)
     assert mrf.energy(labels) == pytest.approx(expected)

@@ -19,8 +19,8 @@ import pytest
 import sgga_core as sg
 from sgga_core.cuts import flows
 from sgga_core.model import blocks
-from sgga_core.model.parts import part_of
-from sgga_core.runtime import clock, context, jit
+from sgga_core.model.submodels import condition
+from sgga_core.runtime import clock, context, threads
 from sgga_core.solving import METHODS
 
 
@@ -110,14 +110,9 @@ def test_ctrl_c_is_reported_even_by_a_run_that_was_ending():
     assert sg.solve(spin_glass(), solver).stopped == "interrupted"
 
 
-def test_times_do_not_come_from_the_coarse_cpu_clock(monkeypatch):
-    monkeypatch.setattr("time.thread_time", lambda: 0.0)
-    assert sg.solve(spin_glass(), "icm").seconds > 0
-
-
-def labels_on(threads, method="auto"):
+def labels_on(n_threads, method="auto"):
     mrf = naive.random_grid(0, (150, 12), sg.truncated_linear(5, weight=9, truncation=2))
-    return sg.solve(mrf, method, threads=threads, iterations=6).labels.tolist()
+    return sg.solve(mrf, method, threads=n_threads, iterations=6).labels.tolist()
 
 
 @pytest.mark.parametrize("method", ["auto", "guided", "trws"])
@@ -127,12 +122,10 @@ def test_labels_depend_neither_on_threads_nor_on_other_runs(method, monkeypatch)
         assert list(pool.map(labels_on, [2, 3, 16], itertools.repeat(method))) == [labels_on(1, method)] * 3
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.filterwarnings("ignore:.*multi-threaded")
 @pytest.mark.kernels
 @pytest.mark.parametrize("seed", range(5))
 def test_a_model_is_scored_and_cut_in_pieces(seed, monkeypatch):
-    monkeypatch.setattr(context, "PIECE", 20)
+    monkeypatch.setattr(threads, "PIECE", 20)
     mrf, rng = naive.random_model(seed, max_nodes=30), np.random.default_rng(seed)
     one, other = rng.integers(mrf.n_labels, size=(2, mrf.n_nodes), dtype=np.int32)
     nodes, mixed = rng.permutation(mrf.n_nodes)[: 1 + mrf.n_nodes // 2], one.copy()
@@ -140,13 +133,13 @@ def test_a_model_is_scored_and_cut_in_pieces(seed, monkeypatch):
     with context.Context(threads=3).entered():
         assert mrf.energy(one) == pytest.approx(naive.energy(mrf, one))
         assert mrf.cheapest_labels().tolist() == mrf.unary.argmin(axis=1).tolist()
-        part = part_of(mrf, nodes, one)
+        part = condition(mrf, nodes, one)
         ends, first = mrf.edges.ravel(), mrf.adjacency.first
         order = ends.argsort(kind="stable")
         assert np.diff(first).tolist() == np.bincount(ends, minlength=mrf.n_nodes).tolist()
         assert np.array_equal(mrf.adjacency[1:], [ends[order ^ 1], order // 2])
         spans = np.diff(mrf.edges)[mrf.weights != 0]
-        assert mrf.survey == (
+        assert mrf.analysis.survey == (
             len(spans),
             spans.max(initial=0),
             min([0, *mrf.weights]),
@@ -160,7 +153,7 @@ def test_a_model_is_scored_and_cut_in_pieces(seed, monkeypatch):
 def test_a_model_is_built_and_checked_in_pieces(shape, monkeypatch):
     unary = np.asfortranarray(np.random.default_rng(0).integers(9, size=(*shape, 3)))
     whole, n_threads = sg.MRF.grid(unary, sg.potts(3)), threading.active_count()
-    monkeypatch.setattr(context, "PIECE", 8)
+    monkeypatch.setattr(threads, "PIECE", 8)
     edges = whole.edges.astype(int)
     edges[-1] = edges[-1, ::-1]
     for mrf in sg.MRF.grid(unary, sg.potts(3)), sg.MRF(whole.unary, edges, sg.potts(3)):
@@ -176,6 +169,8 @@ def test_a_model_is_built_and_checked_in_pieces(shape, monkeypatch):
         whole.energy(3 * (np.arange(whole.n_nodes) == whole.n_nodes - 1))
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*multi-threaded")
 def test_a_child_can_use_threads_after_its_parent_did(monkeypatch):
     monkeypatch.setattr(blocks, "LEAST_WORK", 1)
     expected = labels_on(2)
@@ -185,7 +180,7 @@ def test_a_child_can_use_threads_after_its_parent_did(monkeypatch):
 
 def test_an_error_in_a_thread_reaches_the_caller():
     with context.Context(threads=3).entered(), pytest.raises(ZeroDivisionError):
-        context.in_parallel(lambda number: 1 / number, [3, 2, 1, 0, 1])
+        threads.in_parallel(lambda number: 1 / number, [3, 2, 1, 0, 1])
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -203,32 +198,24 @@ def test_memory_follows_the_real_costs(method):
     assert peak < 8 * 1000 * n / 8  # an eighth of the costs, padded to one label count
 
 
-def test_the_cache_key_follows_imports_through_folders(tmp_path, monkeypatch):
-    files = {
-        "kernels/top.py": "from sgga_core.kernels.deep.middle import (\n    f,\n)\n",
-        "kernels/deep/middle.py": "from sgga_core.kernels import leaf\n",
-        "kernels/leaf.py": "A = 1\n",
-        "kernels/other.py": "B = 1\n",
-    }
-    monkeypatch.setattr(jit, "_ROOT", tmp_path)
-
-    def key(**changes):
-        for name, text in files.items():
-            path = tmp_path / "sgga_core" / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(changes.get(path.stem, text))
-        jit._digest.cache_clear()
-        return jit._digest(tmp_path / "sgga_core/kernels/top.py")
-
-    assert key() == key(other="B = 2\n") != key(leaf="A = 2\n")
+def test_a_solve_may_outlive_the_main_thread():
+    program = """
+import threading, numpy as np, sgga_core as sg
+from sgga_core.runtime import threads
+threads.PIECE = 8
+def solve():
+    threading.main_thread().join()
+    print(sg.solve(sg.MRF.grid(np.ones((9, 9, 2)), sg.potts(2)), "icm", threads=2, progress=True).energy)
+threading.Thread(target=solve).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "81.0"
 
 
-def test_it_imports_and_runs_where_no_cache_can_be_written():
-    program = (
-        "from numba.core import caching; caching.CacheImpl._locator_classes = []\n"
-        "import sgga_core as sg; print(sg.MRF([[2, 1]], [], []).energy([1]))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "1.0"
+def test_threads_follow_the_cores_that_a_container_allows(monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr("joblib.externals.loky.backend.context._cpu_count_cgroup", lambda _: 2)
+    assert context.Context(threads=None).threads == 2
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -9,7 +9,7 @@ import sgga_core as sg
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model import blocks
 from sgga_core.model.diagonals import diagonals_of
-from sgga_core.model.parts import part_of
+from sgga_core.model.submodels import condition
 from sgga_core.runtime.context import Context
 
 pytestmark = pytest.mark.kernels
@@ -146,7 +146,7 @@ def test_a_part_whose_nodes_use_a_corner_of_the_table(name, n_labels):
     grid = without_ties(naive.random_grid(1, (9, 10), table))
     unary = [rng.uniform(0, 3, n_labels if node else len(table)) for node in range(90)]
     mrf = sg.MRF(unary, grid.edges, table, grid.weights)
-    check_against_plain_code(part_of(mrf, np.arange(1, 90), None))
+    check_against_plain_code(condition(mrf, np.arange(1, 90), None))
 
 
 @pytest.mark.parametrize("boost", [1, 1.7])
@@ -184,8 +184,8 @@ def test_a_part_goes_on_from_the_messages_of_the_whole(seed):
     )
     whole, part, alone = (
         Messages(mrf),
-        Messages(part_of(mrf, nodes, None)),
-        Messages(part_of(mrf, nodes, None)),
+        Messages(condition(mrf, nodes, None)),
+        Messages(condition(mrf, nodes, None)),
     )
     for messages in whole, alone:
         messages.iterate()

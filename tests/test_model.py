@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.model.conditioning import condition
+from sgga_core.model.preparation import prepare
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -69,8 +69,8 @@ def test_softening_lowers_no_ordinary_labeling_and_keeps_the_minimiser(seed, for
     mrf = mrf.with_costs(
         np.minimum(mrf.costs, forbidden), mrf.weights, np.minimum(mrf.tables.values, forbidden)
     )
-    models = condition(mrf)
-    true, soft = naive.all_energies(mrf), models.offset + naive.all_energies(models.soft)
+    models = prepare(mrf)
+    true, soft = naive.all_energies(mrf), models.offset + naive.all_energies(models.finite)
     assert np.isfinite(soft).all()
     assert (soft <= true + 1e-12).all()
     assert soft[true < 1e9] == pytest.approx(true[true < 1e9], abs=1e-12)

@@ -8,7 +8,6 @@ import pytest
 from test_uai import public_file
 
 import sgga_core as sg
-from sgga_core.auto import touch_up
 from sgga_core.model import blocks
 
 pytestmark = pytest.mark.kernels
@@ -279,15 +278,3 @@ def test_slow_messages_are_followed_by_cuts():
 def test_expansion_is_not_trusted_on_a_quadratic_table():
     mrf = few_samples(sg.truncated_quadratic(16, weight=0.5, truncation=9))
     assert sg.solve(mrf).energy < 0.97 * sg.solve(mrf, "expansion").energy
-
-
-def test_a_new_seed_needs_only_a_touch_up_but_a_poor_start_gets_a_full_run(monkeypatch):
-    monkeypatch.setattr(touch_up, "SMALLEST", 0)
-    mrf, seeds = scan(), np.full((40, 30, 20), -1)
-    first = sg.solve(mrf)
-    seeds[5, 10:16, 10:12] = 2
-    again, anew = sg.solve(mrf.fixed(seeds), init=first.labels), sg.solve(mrf.fixed(seeds))
-    assert "touch-up" in again.path and again.energy < anew.energy * 1.0001
-    for poor in (sg.solve(mrf, "icm").labels, sg.solve(mrf, "expansion").labels, np.zeros_like(seeds)):
-        result = sg.solve(mrf, init=poor)
-        assert "touch-up" not in result.path and result.energy < first.energy * 1.0001

@@ -8,10 +8,9 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.model import subgraph
-from sgga_core.model.forms import min_convolve, recognise_forms
+from sgga_core.messages.convolution import min_convolve
 from sgga_core.model.lattice import grid_edges
-from sgga_core.sgga import scanlines
+from sgga_core.sgga import scanlines, subgraph
 from sgga_core.sgga.bands import Bands
 from sgga_core.sgga.grid import GridCosts
 from sgga_core.sgga.paths import PathLines, grid_paths, path_covers
@@ -88,7 +87,7 @@ def test_a_message_equals_the_minimum_over_the_table(name, size):
     mrf = sg.MRF(np.zeros((2, size)), [(0, 1)], TABLES[name](size), [1.5])
     costs, out = np.random.default_rng(0).uniform(0, 50, size), np.empty(size)
     for source, table in enumerate([mrf.edge_table(0), mrf.edge_table(0).T]):
-        min_convolve_from_python(mrf.terms, recognise_forms(mrf.terms), source, costs, out)
+        min_convolve_from_python(mrf.terms, mrf.analysis.forms, source, costs, out)
         assert out == pytest.approx((costs[:, None] + table).min(axis=0))
 
 
@@ -105,7 +104,7 @@ def test_a_message_equals_the_minimum_over_the_table(name, size):
     ],
 )
 def test_forms_are_recognised_from_the_values(table, power, truncation):
-    forms = recognise_forms(sg.MRF(np.zeros((2, len(table))), [(0, 1)], table).terms)
+    forms = sg.MRF(np.zeros((2, len(table))), [(0, 1)], table).analysis.forms
     assert (forms.power[0], forms.truncation[0]) == (power, pytest.approx(truncation))
 
 

@@ -9,8 +9,8 @@ import pytest
 import sgga_core as sg
 from sgga_core.local.clusters import pull_clusters
 from sgga_core.local.sampler import Sampler, sampling_rows, temperature_ranges
-from sgga_core.model.subgraph import draw, is_kept
 from sgga_core.sgga.stga import random_forest, random_tree
+from sgga_core.sgga.subgraph import draw, is_kept
 
 pytestmark = pytest.mark.kernels
 

@@ -11,10 +11,10 @@ from sgga_core.cuts.fusion import Fusion
 from sgga_core.cuts.maxflow import SOURCE, Network
 from sgga_core.cuts.moves import Choice, two_viable
 from sgga_core.cuts.qpbo import UNDECIDED
-from sgga_core.model.conditioning import condition
-from sgga_core.model.links import adjacency
-from sgga_core.model.mrf import MRF, Labels, checked_model
-from sgga_core.model.scale import widest_edge
+from sgga_core.model.adjacency import adjacency
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF, checked_pairwise
+from sgga_core.model.preparation import prepare
 
 MAX_FLOW_NODES = 2**27
 
@@ -67,18 +67,18 @@ def qpbo(mrf: MRF) -> RoofDual:
     The labels are persistent: written over any labeling, they do not raise its energy. So some minimiser
     agrees with them. A submodular model is labelled completely.
     """
-    if checked_model(mrf).max_labels > 2:
+    if checked_pairwise(mrf, "qpbo").max_labels > 2:
         raise ValueError(f"qpbo needs a binary model, but this one has up to {mrf.max_labels} labels")
-    models = condition(mrf)
-    labels, bound = roof_dual(models.soft, Choice(np.zeros(mrf.n_nodes, np.int32), mrf.n_labels - 1))
-    bound = models.soft.energy(labels) if bound is None else bound
+    models = prepare(mrf)
+    labels, bound = roof_dual(models.finite, Choice(np.zeros(mrf.n_nodes, np.int32), mrf.n_labels - 1))
+    bound = models.finite.energy(labels) if bound is None else bound
     return RoofDual(labels.reshape(mrf.shape).astype(np.int64), models.offset + bound)
 
 
 def as_binary(mrf: MRF) -> Choice | None:
     """The two labels between which each node of a minimum chooses, if no node has a third to consider."""
     choice = Choice(*np.zeros((2, mrf.n_nodes), np.int32))
-    is_binary = two_viable(mrf.terms, mrf.adjacency, mrf.cheapest_costs, widest_edge(mrf), choice)
+    is_binary = two_viable(mrf.terms, mrf.adjacency, mrf.least_costs, mrf.analysis.widest_edge, choice)
     return choice if is_binary else None
 
 
@@ -95,8 +95,8 @@ def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:
 
     It is the best one if the choice is submodular. Nodes that QPBO leaves open follow the better of the two.
     """
-    candidates = [checked_model(mrf).flat_labels(a, "a"), mrf.flat_labels(b, "b")]
-    exact, soft, _ = condition(mrf)
+    candidates = [checked_pairwise(mrf, "fuse").flat_labels(a, "a"), mrf.flat_labels(b, "b")]
+    exact, soft, _ = prepare(mrf)
     better, worse = sorted(candidates, key=soft.energy)
     Fusion(soft).fuse(fused := better.copy(), worse)
     best = min([*candidates, fused], key=lambda labels: (exact.energy(labels), soft.energy(labels)))

@@ -5,7 +5,8 @@ import numpy as np
 from sgga_core.cuts.flows import NO_FLOWS
 from sgga_core.cuts.fusion import Fusion
 from sgga_core.driver.step import Steps
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 
 MAX_SAVED_FLOWS = 2**27  # 512 MB
 

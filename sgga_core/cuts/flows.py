@@ -5,11 +5,11 @@ import numpy as np
 from sgga_core.cuts import maxflow, moves, qpbo
 from sgga_core.cuts.maxflow import SINK, SOURCE, Network
 from sgga_core.cuts.qpbo import UNDECIDED
+from sgga_core.model.adjacency import Adjacency, adjacency
 from sgga_core.model.blocks import Block, blocks_of
-from sgga_core.model.graph import Adjacency
-from sgga_core.model.links import adjacency
 from sgga_core.model.mrf import MRF
-from sgga_core.runtime.context import checkpoint, in_parallel
+from sgga_core.runtime.context import checkpoint
+from sgga_core.runtime.threads import in_parallel
 
 NO_FLOWS = np.empty(0, np.float32)
 STEPS = 2**15  # of a search, between two looks at the clock

@@ -5,7 +5,8 @@ import numpy as np
 from sgga_core.cuts import moves
 from sgga_core.cuts.flows import NO_FLOWS, push_flow, settle
 from sgga_core.cuts.maxflow import Network
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import checkpoint
 
 

@@ -8,8 +8,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sgga_core.model.arcs import follow, links_of
-from sgga_core.model.graph import Adjacency
+from sgga_core.model.adjacency import Adjacency, follow, links_of
 from sgga_core.runtime.jit import inline, kernel
 
 SOURCE, SINK, FREE = 0, 1, 2  # the tree that a node is in

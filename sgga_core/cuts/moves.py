@@ -6,8 +6,8 @@ import numpy as np
 
 from sgga_core.cuts.maxflow import SOURCE, Network
 from sgga_core.cuts.qpbo import UNDECIDED
-from sgga_core.model.arcs import arc_cost, follow, links_of
-from sgga_core.model.graph import Adjacency, Terms, node_cost
+from sgga_core.model.adjacency import Adjacency, follow, links_of
+from sgga_core.model.terms import Terms, arc_cost, node_cost
 from sgga_core.runtime.jit import inline, kernel
 
 ROUNDING = 1e-14  # a gain below this share of the costs that changed may be a rounding error

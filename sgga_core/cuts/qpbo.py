@@ -9,8 +9,7 @@ source-side node with no residual path to a product. Only the rest enter the dou
 import numpy as np
 
 from sgga_core.cuts.maxflow import SOURCE, Network
-from sgga_core.model.arcs import follow, links_of
-from sgga_core.model.graph import Adjacency
+from sgga_core.model.adjacency import Adjacency, follow, links_of
 from sgga_core.runtime.jit import kernel
 
 UNDECIDED = 3  # in place of a tree

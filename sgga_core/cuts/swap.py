@@ -6,7 +6,8 @@ from sgga_core.cuts.expansion import coarse_to_fine
 from sgga_core.cuts.fusion import Fusion
 from sgga_core.cuts.swap_kernels import swap_with
 from sgga_core.driver.step import Steps
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import checkpoint
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from sgga_core.cuts.maxflow import Network, grow, plant
 from sgga_core.cuts.moves import Choice, accept, build, charge
-from sgga_core.model.graph import Adjacency, Terms
+from sgga_core.model.adjacency import Adjacency
+from sgga_core.model.terms import Terms
 from sgga_core.runtime.jit import inline, kernel
 
 BATCH = 2**17  # nodes: more would save calls, and hold up a deadline

@@ -1,1 +1,1 @@
-"""A run: its clock, its results, and what a solver says to it. It knows no method."""
+"""A run: its limits, its results, and what a solver says to it. It knows no method."""

@@ -8,14 +8,14 @@ from contextlib import contextmanager
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.runtime.context import Context, usable_cores
+from sgga_core.runtime.context import Context
 
 
 def checked_context(iterations: int | None, time_limit: float | None, threads: int | None) -> Context:
     return Context(
         np.inf if time_limit is None else checks.number(time_limit, "time_limit"),
         np.inf if iterations is None else checks.count(iterations, "iterations", least=0),
-        usable_cores() if threads is None else checks.count(threads, "threads"),
+        None if threads is None else checks.count(threads, "threads"),
     )
 
 

@@ -36,8 +36,8 @@ class Result:
     """The best labeling that a run saw.
 
     seconds: the solver's own wall time, without compiling or scoring.
-    stopped: "optimal" (the bound met the energy), "converged" (the method ended by itself),
-        "iterations", "time_limit" or "interrupted".
+    stopped: "optimal" (the bound met the energy), "infeasible" (it proved that no labeling is finite),
+        "converged" (the method ended by itself), "iterations", "time_limit" or "interrupted".
     path: what ran, in order: the kernels, and the methods that "auto" chose.
     """
 

@@ -9,7 +9,8 @@ from sgga_core import checks
 from sgga_core.driver.step import Best, Steps
 from sgga_core.local.icm import icm
 from sgga_core.local.sampler import Sampler, cooled, sampling_rows, temperature_ranges
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 
 
 def annealing(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.local.breakout import Constraints
-from sgga_core.model.arcs import arc_cost, follow, links_of
-from sgga_core.model.graph import Adjacency, Terms
+from sgga_core.model.adjacency import Adjacency, follow, links_of
+from sgga_core.model.terms import Terms, arc_cost
 from sgga_core.runtime.jit import inline, kernel
 
 

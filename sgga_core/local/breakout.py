@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.model.arcs import arc_cost, follow, links_of
-from sgga_core.model.graph import Adjacency, Terms, node_cost, pair_cost
+from sgga_core.model.adjacency import Adjacency, follow, links_of
+from sgga_core.model.terms import Terms, arc_cost, node_cost, pair_cost
 from sgga_core.runtime.jit import inline, kernel
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sgga_core.model.arcs import arc_cost, follow, links_of
-from sgga_core.model.graph import Adjacency, Terms, node_cost
-from sgga_core.model.subgraph import is_kept
+from sgga_core.model.adjacency import Adjacency, follow, links_of
+from sgga_core.model.terms import Terms, arc_cost, node_cost
 from sgga_core.runtime.jit import kernel
+from sgga_core.sgga.subgraph import is_kept
 
 
 @kernel

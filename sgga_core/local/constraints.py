@@ -6,9 +6,8 @@ import numpy as np
 
 from sgga_core.local.backtracking import Trail, backtrack
 from sgga_core.local.breakout import Agenda, Constraints, break_out
-from sgga_core.local.link_rows import sweep_work
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.scale import edge_floors, paid
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import CALL, SLICE, checkpoint, slices
 
 RAISES = 1021  # random amounts, used in turn
@@ -20,11 +19,17 @@ def breakout(
     mrf: MRF, labels: Labels, hard: float, work: float, rng: np.random.Generator
 ) -> Iterator[Labels]:
     """Yield labelings that pay no cost of `hard` or more, for about `work` operations."""
-    labels, (n, m), costs = labels.copy(), (mrf.n_nodes, mrf.n_edges), np.concatenate(paid(mrf, labels))
+    labels, (n, m), costs = (
+        labels.copy(),
+        (mrf.n_nodes, mrf.n_edges),
+        np.concatenate(mrf.analysis.excesses(labels)),
+    )
     # Pressure rises in steps of an ordinary cost, so that a constraint is mended where that costs least.
     ordinary = costs[(costs > 0) & (costs < hard)]
     unit = float(ordinary.mean()) if len(ordinary) else hard / RAISES
-    rules = Constraints(hard, mrf.cheapest_costs, edge_floors(mrf), unit * rng.random(m))
+    rules = Constraints(
+        hard, mrf.least_costs, mrf.analysis.factor_ranges(slice(None))[0], unit * rng.random(m)
+    )
     agenda = Agenda(
         np.empty(n + 1, np.int32),
         np.empty(n, bool),
@@ -32,7 +37,7 @@ def breakout(
         np.empty(m, bool),
         np.empty(mrf.max_labels),
     )
-    visit = sweep_work(mrf) / n  # operations
+    visit = mrf.analysis.sweep_work / n  # operations
     while work > 0:
         checkpoint()
         allowed = int(max(2 * n, min(work, SLICE) / visit))
@@ -50,8 +55,8 @@ def backtracking(mrf: MRF, labels: Labels, hard: float, work: float) -> Iterator
 
     Breakout wanders where such labelings are few, as in a puzzle. This is thorough, but takes n^2 time.
     """
-    n, step = mrf.n_nodes, 4 * mrf.n_nodes + 2 * sweep_work(mrf) / mrf.n_nodes
-    ruled_out = mrf.costs - mrf.cheapest_costs.repeat(mrf.n_labels) >= hard
+    n, step = mrf.n_nodes, 4 * mrf.n_nodes + 2 * mrf.analysis.sweep_work / mrf.n_nodes
+    ruled_out = mrf.costs - mrf.least_costs.repeat(mrf.n_labels) >= hard
     choices = np.add.reduceat(~ruled_out, mrf.first_cost[:-1], dtype=np.int64)
     trail = Trail(
         np.arange(n),
@@ -61,7 +66,7 @@ def backtracking(mrf: MRF, labels: Labels, hard: float, work: float) -> Iterator
         choices,
         np.ones(n, np.int64),
     )
-    rules = Constraints(hard, mrf.cheapest_costs, edge_floors(mrf), np.empty(0))
+    rules = Constraints(hard, mrf.least_costs, mrf.analysis.factor_ranges(slice(None))[0], np.empty(0))
     depth = 0
     n_steps = int(work / step)
     for start, stop in slices(0, n_steps if n_steps >= n else 0, step):

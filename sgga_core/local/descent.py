@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.model.arcs import links_of
-from sgga_core.model.forms import cheapest, least
-from sgga_core.model.graph import Adjacency, Terms, node_cost
+from sgga_core.messages.convolution import cheapest, least
+from sgga_core.model.adjacency import Adjacency, links_of
+from sgga_core.model.terms import Terms, node_cost
 from sgga_core.runtime.jit import inline, kernel
 
 FEW = 4  # labels; rows of costs must have this much room, and `Rows.values` this much to spare

@@ -15,7 +15,6 @@ from sgga_core.driver.marginals import Marginals, iteration_limit, reason_to_sto
 from sgga_core.local.chains import run_chain
 from sgga_core.messages.starts import finite_labeling, without_edges
 from sgga_core.model.label_rows import LabelRows
-from sgga_core.model.scale import typical_cost
 from sgga_core.runtime.context import Context
 from sgga_core.runtime.lanes import LANES
 
@@ -37,7 +36,7 @@ class _Chains:
         self.costs, self.rng, self.scratch = costs, rng, costs.spare(costs.mrf.max_labels)
         self.labels = np.zeros((count, costs.mrf.n_nodes), np.int32)
         self.sums = np.zeros((count, len(costs.mrf.costs) + LANES))
-        self.first_scale = THAWED / max(THAWED, typical_cost(costs.mrf) / costs.temperature)
+        self.first_scale = THAWED / max(THAWED, costs.mrf.analysis.typical_cost / costs.temperature)
         self.work, self.stage = np.zeros(count), np.array([self.first_scale, 1, 0])
 
     def advance(self, stages: np.ndarray, sweeping: bool = True) -> None:

@@ -13,8 +13,3 @@ def table_rows(mrf: MRF) -> Rows:
     return Rows(
         mrf.weights[links.edge], table.astype(np.uint32), both.values, both.start, both.shapes[:, 1].copy()
     )
-
-
-def sweep_work(mrf: MRF) -> float:
-    """About the operations that it takes to cost every label of every node, given its neighbours."""
-    return 4 * max(len(mrf.costs), FEW * mrf.n_nodes) * (1 + 2 * mrf.n_edges / mrf.n_nodes)

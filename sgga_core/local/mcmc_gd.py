@@ -19,8 +19,9 @@ from sgga_core.local.icm import icm
 from sgga_core.local.sampler import Sampler, cooled, sampling_rows, temperature_ranges
 from sgga_core.messages.bp import bp
 from sgga_core.messages.trws import trws
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.subgraph import draw
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
+from sgga_core.sgga.subgraph import draw
 
 
 def mcmc_gd(

@@ -2,25 +2,22 @@
 
 import numpy as np
 
-from sgga_core.local.link_rows import sweep_work
 from sgga_core.local.sampler_kernels import gibbs_sweep
+from sgga_core.model.base import Labels
 from sgga_core.model.label_rows import LabelRows
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.ordering import cut_out
-from sgga_core.model.precision import unscaled_dtype
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import slices
 from sgga_core.runtime.lanes import LANES
 
 HOT = 0.75  # of the range of costs on a typical node's strongest edge: about where a Potts grid melts
 COLD = 0.1  # of the smallest step in cost on any of its edges
 MAX_COOLING = 1000  # hot / cold
-REHEAT = (0.2, 0.6)  # of what a typical node pays to leave its label: hotter forgets more of the labeling
 PROBES = 256  # nodes that tell what is typical
 PENALTY = 100  # a cost so many times the next lower one of its term is meant never to be paid
 
 
 def sampling_rows(mrf: MRF) -> LabelRows:
-    return LabelRows(mrf, unscaled_dtype(mrf))
+    return LabelRows(mrf, mrf.analysis.dtype)
 
 
 class Sampler:
@@ -28,7 +25,7 @@ class Sampler:
 
     def __init__(self, costs: LabelRows, labels: Labels) -> None:
         mrf = costs.mrf
-        self.costs, self.work = costs, sweep_work(mrf) / mrf.n_nodes
+        self.costs, self.work = costs, mrf.analysis.sweep_work / mrf.n_nodes
         self.labels, self.temperature, self.unrest = labels, np.inf, np.ones(mrf.n_nodes)
         self.room = costs.spare(-(-mrf.max_labels // LANES) * LANES)
 
@@ -44,21 +41,6 @@ class Sampler:
         model = self.costs.rows, self.costs.tables
         for part in slices(0, len(draws), self.work):
             gibbs_sweep(*model, self.labels, coldness, draws, self.unrest, self.room, *part)
-
-
-def reheated(rows: LabelRows, labels: Labels, sweeps: int, rng: np.random.Generator) -> Labels:
-    """Anneal again, from about where a typical node would begin to leave its label."""
-    mrf = rows.mrf
-    nodes = rng.integers(mrf.n_nodes, size=PROBES, dtype=np.int32)
-    sizes, costs = mrf.n_labels[nodes], np.empty(mrf.n_labels[nodes].sum())
-    no_edges = np.empty((0, 2), np.int32), np.empty(0), np.empty(0, np.int32)
-    cut_out(mrf.terms, mrf.adjacency, nodes, np.full(mrf.n_nodes, -1, np.int32), labels, costs, no_edges, 0)
-    steps = _levels(costs, sizes)[0]
-    hot = float(np.median(steps[steps > 0])) * rng.uniform(*REHEAT) if steps.any() else 0.0
-    sampler = Sampler(rows, labels.copy())
-    for progress in np.linspace(0, 1, sweeps):
-        sampler.sweep(cooled(hot, COLD * hot, progress), rng)
-    return sampler.labels
 
 
 def cooled(hot: float, cold: float, progress: float) -> float:

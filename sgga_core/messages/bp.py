@@ -7,11 +7,10 @@ from numpy.random import Generator
 
 from sgga_core import checks
 from sgga_core.driver.step import Steps, score, until_stalled
-from sgga_core.messages.propagation import Propagation, forest_order
+from sgga_core.messages.propagation import Propagation
+from sgga_core.model.base import Labels
 from sgga_core.model.label_rows import LabelRows
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.precision import unscaled_dtype
-from sgga_core.model.scale import typical_cost
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime import context
 
 SCHEDULES = ("rows_and_columns", "sequential")
@@ -43,10 +42,10 @@ def bp(
         raise ValueError(f"schedule must be {' or '.join(map(repr, SCHEDULES))}, not {schedule!r}")
     if schedule == "rows_and_columns" and mrf.lattice is None:
         raise ValueError("schedule='rows_and_columns' needs a grid, and this model is a general graph")
-    tree = None if schedule == "rows_and_columns" else forest_order(mrf)
+    tree = None if schedule == "rows_and_columns" else mrf.analysis.forest_order
     exact = tree is not None
-    costs = LabelRows(mrf, np.float64 if exact else unscaled_dtype(mrf))
-    tolerance = 0.0 if exact else RESOLUTION * typical_cost(mrf)
+    costs = LabelRows(mrf, np.float64 if exact else mrf.analysis.dtype)
+    tolerance = 0.0 if exact else RESOLUTION * mrf.analysis.typical_cost
     patience = TRIAL_PATIENCE if damping is None and not exact else PATIENCE
     lowest = dict.fromkeys([schedule] if schedule else _schedules(mrf, exact), np.inf)
     unrest = 1.0

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sgga_core.messages.convolution import convolve_form
 from sgga_core.messages.wiring import (
     AHEAD,
     FAR,
@@ -21,7 +22,6 @@ from sgga_core.messages.wiring import (
     share_of,
     table_of,
 )
-from sgga_core.model.forms import convolve_form
 from sgga_core.runtime.jit import inline, kernel, subroutine
 from sgga_core.runtime.lanes import (
     LANES,

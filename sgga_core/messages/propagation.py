@@ -1,12 +1,12 @@
 """The messages of belief propagation, and the order in which they are sent."""
 
 import numpy as np
-import scipy  # its subpackages load at first use
 
 from sgga_core.messages import propagation_kernels as propagation
 from sgga_core.messages.propagation_kernels import BACKWARD_TURNS, EVERY_TURN, Mail, Scratch
+from sgga_core.model.base import Labels
 from sgga_core.model.label_rows import LabelRows
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime import context
 
 
@@ -76,25 +76,6 @@ class Propagation:
             costs.rows, self.mail, self.scratch.belief, beliefs, probabilities
         )
         return beliefs, probabilities[:n_costs], free_energy
-
-
-def forest_order(mrf: MRF) -> np.ndarray | None:
-    """Every node after its parent, so that one iteration is exact; None if the edges have a cycle."""
-    n, live = mrf.n_nodes, mrf.weights != 0
-    if np.count_nonzero(live) >= n:
-        return None
-
-    def graph(edges: np.ndarray) -> "scipy.sparse.coo_array":
-        return scipy.sparse.coo_array(
-            (np.ones(len(edges)), tuple(edges.T.astype(np.int32))), shape=(n + 1, n + 1)
-        )
-
-    edges, csgraph = mrf.edges[live], scipy.sparse.csgraph
-    roots = np.unique(csgraph.connected_components(graph(edges), directed=False)[1][:n], return_index=True)[1]
-    if len(edges) + len(roots) != n:
-        return None
-    joined = graph(np.r_[edges, np.c_[roots, np.full_like(roots, n)]])  # node n holds all the roots
-    return csgraph.breadth_first_order(joined, n, directed=False, return_predecessors=False)[1:]
 
 
 def _axes(mrf: MRF) -> np.ndarray:

@@ -5,8 +5,9 @@ import warnings
 import numpy as np
 from numpy.random import Generator
 
+from sgga_core.model.base import Labels
 from sgga_core.model.label_rows import LabelRows
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import Context
 from sgga_core.solving import solve
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.driver.marginals import NO_LABELING, Marginals, iteration_limit, own_limit, reason_to_stop
-from sgga_core.messages.propagation import Propagation, forest_order
+from sgga_core.messages.propagation import Propagation
 from sgga_core.model.label_rows import LabelRows
 from sgga_core.model.label_rows_kernels import SAFE_COST
 from sgga_core.runtime.context import Context
@@ -21,7 +21,7 @@ TOLERANCE, GENTLE, LARGE = 1e-4, 16, 2**19
 
 
 def sum_product(costs: LabelRows, run: Context, rng: Generator, tolerance: float = TOLERANCE) -> Marginals:
-    mrf, tree = costs.mrf, forest_order(costs.mrf)
+    mrf, tree = costs.mrf, costs.mrf.analysis.forest_order
     gentle = costs.ranges.max(initial=0) <= GENTLE and costs.fits_float32
     if tree is None and len(mrf.costs) > LARGE and gentle and tolerance >= TOLERANCE:
         costs = LabelRows(mrf, np.float32, costs.temperature)

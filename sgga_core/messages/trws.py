@@ -2,10 +2,11 @@
 
 from numpy.random import Generator
 
+from sgga_core.driver.renumbering import in_local_order
 from sgga_core.driver.step import Step, Steps, until_stalled
 from sgga_core.messages.trws_messages import Messages
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.parts import in_local_order
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 
 PATIENCE = 100  # iterations
 STALLED = 1e-6  # of the energy's size

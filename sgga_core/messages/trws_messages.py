@@ -10,18 +10,18 @@ from sgga_core.messages import wiring
 from sgga_core.messages.long_pass import long_pass
 from sgga_core.messages.short_pass import short_pass
 from sgga_core.messages.unit_tables import unit_tables
+from sgga_core.model.base import Labels
 from sgga_core.model.blocks import Block, blocks_of
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.parts import is_forest
-from sgga_core.model.precision import scale_and_dtype
-from sgga_core.model.scale import OPTIMAL, typical_spreads
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime import lanes
-from sgga_core.runtime.context import in_parallel, in_pieces, in_rows, note, slices
+from sgga_core.runtime.context import note, slices
+from sgga_core.runtime.threads import in_parallel, in_pieces, in_rows
 
 # Of a vector that holds all of a node's labels. Each compiles on its own; fewer would waste more lanes.
 WIDTHS = (4, 8, 16, 24, 32)
 # A margin is judged against at most so many typical edges, or any constraint would put its nodes in doubt.
 STRONG = 8
+BLURRED = 1e-6  # of the bound: float32 may not round away more than this, once the bound has all but settled
 _NO_LABELS, _NO_MARGINS = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
@@ -42,19 +42,19 @@ class Messages:
     """
 
     def __init__(self, mrf: MRF) -> None:
-        self.mrf, self.is_forest = mrf, is_forest(mrf)
+        self.mrf, self.is_forest = mrf, mrf.analysis.forest_order is not None
         self.uniform = len(mrf.costs) == mrf.n_nodes * mrf.max_labels
         if self.uniform and mrf.max_labels <= WIDTHS[-1]:
             self.kernel, self.width = short_pass, next(width for width in WIDTHS if width >= mrf.max_labels)
         else:
             self.kernel, self.width = long_pass, lanes.LANES
         self.tables = unit_tables(mrf, long_rows=self.kernel is long_pass)
-        self.offset = mrf.constant + mrf.cheapest_costs.sum()
+        self.offset = mrf.constant + mrf.least_costs.sum()
         if self.tables.floors.any():
             self.offset += (mrf.weights * self.tables.floors[mrf.table_index]).sum()
         self.last_total = -np.inf
-        self.scale, dtype = scale_and_dtype(mrf)
-        self.strong = STRONG * typical_spreads(mrf)[1] * self.scale
+        self.scale, dtype = mrf.analysis.scale, mrf.analysis.dtype
+        self.strong = STRONG * mrf.analysis.typical_factor_spread * self.scale
         self._lay_out(np.float64 if self.is_forest else dtype)
 
     def _lay_out(self, dtype: type) -> None:
@@ -103,7 +103,7 @@ class Messages:
             for start, stop in slices(block.start, block.stop, self.work / n):
                 at = (start * longest if self.uniform else int(place[start])) * width
                 wiring.wire_nodes(
-                    terms, mrf.cheapest_costs, self.scale, self.costs.unary, at, width, start, stop
+                    terms, mrf.least_costs, self.scale, self.costs.unary, at, width, start, stop
                 )
             wiring.wire_links(terms, links, self.wiring, factors, (self.costs.vectors, slot), tuple(block))
 
@@ -178,7 +178,7 @@ class Messages:
     def _bound(self, total: float, magnitude: float) -> float:
         rounding = float(np.finfo(self.values.dtype).eps) * (magnitude + 2 / self.scale)
         # Where float32 is all that keeps a gap from closing, go on in float64.
-        is_blurred = 2 * rounding > max(OPTIMAL * total, abs(total - self.last_total))
+        is_blurred = 2 * rounding > max(BLURRED * total, abs(total - self.last_total))
         if is_blurred and self.values.dtype == np.float32:
             values = self.values
             self._lay_out(np.float64)

@@ -7,7 +7,6 @@ import numpy as np
 from sgga_core.messages import wiring
 from sgga_core.messages.long_pass import is_metric
 from sgga_core.model.diagonals import diagonals_of
-from sgga_core.model.forms import recognise_forms
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import checkpoint
 from sgga_core.runtime.lanes import LANES
@@ -30,7 +29,7 @@ class UnitTables(NamedTuple):
 
 def unit_tables(mrf: MRF, long_rows: bool) -> UnitTables:
     """long_rows: they take several vectors, and are worth aligning, and testing for a metric."""
-    pool, forms = mrf.tables, recognise_forms(mrf.terms)
+    pool, forms = mrf.tables, mrf.analysis.forms
     # A part of a model may use just a corner of a table.
     uniform = len(mrf.costs) == mrf.n_nodes * mrf.max_labels and bool((pool.shapes == mrf.max_labels).all())
     checkpoint()

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sgga_core.model.arcs import links_of
-from sgga_core.model.graph import Adjacency, Terms
+from sgga_core.model.adjacency import Adjacency, links_of
+from sgga_core.model.terms import Terms
 from sgga_core.runtime.jit import inline, kernel
 from sgga_core.runtime.lanes import first_lane, if_less, lane_numbers, least_lane, load_like, minimum, splat
 from sgga_core.runtime.short_loops import few

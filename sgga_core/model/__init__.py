@@ -1,1 +1,1 @@
-"""The energy: its graph, its tables, and the ways to build one. It knows no solver."""
+"""The energy: its graph, its tables, the ways to build one, and its analysis. It knows no solver."""

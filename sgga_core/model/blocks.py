@@ -23,7 +23,8 @@ def blocks_of(mrf: MRF, work: float) -> tuple[list[Block], list[Block]]:
 
     No edge joins two blocks of one list. `work` is the number of operations to share out.
     """
-    n, seam = mrf.n_nodes, max(1, mrf.survey.bandwidth)
+    n = mrf.n_nodes
+    seam = max(1, mrf.analysis.survey.bandwidth)
     most = int(min(math.sqrt(n / seam / SEAM_COST), work / LEAST_WORK))
     if most < 2:
         return [Block(0, n, False)], []

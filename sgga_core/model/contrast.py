@@ -45,7 +45,8 @@ def contrast_weights(
     if (bad := ~np.isfinite(channels).all(axis=0)).any():
         raise ValueError(f"image is not finite at pixel {checks.position(bad)}; leave it out with `mask`")
 
-    squares, n_edges = [], 0
+    squares = []
+    n_edges = 0
     for offset in neighbourhood(len(shape), connectivity):
         here, there = edge_ends(shape, offset)
         counted = ~(absent[here] | absent[there])

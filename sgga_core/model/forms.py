@@ -1,198 +1,151 @@
-"""Recognise Potts, linear and quadratic tables from their values, and pass a message through one edge."""
+"""What each pairwise table is like, recognised from its values. No other file looks for a table's form.
 
+To add a form, give it a number below, recognise it in `_recognise`, and send messages through it in
+`messages/convolution.py`. Code that does not know the new number must treat it as `GENERAL`.
+"""
+
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.model.graph import Terms, table_walk
-from sgga_core.runtime.jit import inline, kernel, subroutine
+from sgga_core.runtime.jit import inline, kernel, lazy_kernel
+from sgga_core.runtime.short_loops import unsigned
+from sgga_core.runtime.threads import in_pieces
 
+GENERAL, LINEAR, QUADRATIC = 0, 1, 2  # the values of `Forms.power`
 FORM_TOLERANCE = 3e-7  # relative: a table that was rounded to float32 keeps its form
-SCALAR_WINDOW = 6  # beyond this reach, the lower envelope beats trying every distance
+ENTRY_WORK = 8  # about the operations that it takes to describe one entry
 
 
 class Forms(NamedTuple):
-    """Table t is table[0, 0] + scale * min(|a - b|^power, truncation), or has no form: power 0.
+    """One entry for each of T tables.
 
-    Potts is power 2 with truncation 1; only its scale may be negative. Where both powers fit, it is 2.
+    A table that is not GENERAL is its diagonal's value + scale * min(|a - b|^power, truncation). A Potts
+    table is QUADRATIC with truncation 1. Only its scale can be negative, so that it repels, or infinite.
     """
 
-    power: np.ndarray
+    power: np.ndarray  # int64
     scale: np.ndarray
     truncation: np.ndarray
+    least: np.ndarray  # its least finite entry, or 0 if it has none
+    greatest: np.ndarray  # its greatest finite entry, or 0
+    has_infinity: np.ndarray  # bool
+    is_symmetric: np.ndarray  # bool
+
+    @property
+    def spread(self) -> np.ndarray:
+        return self.greatest - self.least
 
 
-def recognise_forms(terms: Terms) -> Forms:
-    count = len(terms.start)
-    forms = Forms(np.zeros(count, np.int64), np.zeros(count), np.ones(count))
-    _recognise(terms.values, terms.start, terms.columns, *forms)
+def describe(values: np.ndarray, start: np.ndarray, shapes: np.ndarray) -> Forms:
+    """The forms of the tables of a `TablePool`."""
+    count = len(start)
+    forms = Forms(
+        power=np.full(count, GENERAL, np.int64),
+        scale=np.zeros(count),
+        truncation=np.ones(count),
+        least=np.zeros(count),
+        greatest=np.zeros(count),
+        has_infinity=np.zeros(count, bool),
+        is_symmetric=np.zeros(count, bool),
+    )
+    work = ENTRY_WORK * len(values) / max(1, count)
+    in_pieces(partial(_describe, values, start, shapes, forms), count, work)
     return forms
 
 
-@kernel
-def _recognise(
-    values: np.ndarray,
-    start: np.ndarray,
-    columns: np.ndarray,
-    power: np.ndarray,
-    scale: np.ndarray,
-    truncation: np.ndarray,
+@lazy_kernel
+def _describe(
+    values: np.ndarray, start: np.ndarray, shapes: np.ndarray, forms: Forms, first: int, stop: int
 ) -> None:
-    for table in range(len(start)):
-        at, size = start[table], columns[table]
-        end = start[table + 1] if table + 1 < len(start) else len(values)
-        if size < 2 or end - at != size * size:
-            continue
-        unit = values[at + 1] - values[at]
-        cap = (values[at + size - 1] - values[at]) / unit if unit > 0 else 1.0
-        if cap < 1:
-            continue
-        for exponent in range(1, 3):
-            fits, shrink = True, 1.0
-            for row in range(size):
-                for column in range(size if fits else 0):
-                    gap = abs(row - column)
-                    expected = unit * min(gap if exponent == 1 else gap * gap, cap)
-                    found = values[at + row * size + column] - values[at]
-                    fits &= abs(found - expected) <= FORM_TOLERANCE * max(expected, 0)
-                    if fits and found < expected:  # round down, so that a lower bound stays one
-                        shrink = min(shrink, found / expected)
-            if fits:
-                power[table], scale[table], truncation[table] = exponent, unit * shrink, cap
+    for table in range(first, stop):
+        at = start[table]
+        size = int(shapes[table, 0])
+        least = np.inf
+        greatest = -np.inf
+        for entry in range(at, at + size * shapes[table, 1]):
+            value = values[unsigned(entry)]
+            if value < np.inf:
+                least = min(least, value)
+                greatest = max(greatest, value)
+            else:
+                forms.has_infinity[table] = True
+        if least < np.inf:
+            forms.least[table] = least
+            forms.greatest[table] = greatest
+        if size == shapes[table, 1]:
+            forms.is_symmetric[table] = _is_symmetric(values, at, size)
+            if size > 1:
+                _recognise(values, at, size, forms, table)
 
 
-@subroutine
-def lower_envelope(
-    costs: np.ndarray,
-    at: int,
-    out: np.ndarray,
-    to: int,
-    stride: int,
-    size: int,
-    weight: float,
-    work: np.ndarray,
-) -> None:
-    """out[b] = min(out[b], min over a of costs[a] + weight * (a - b)^2) in O(size), for weight > 0.
-
-    Felzenszwalb and Huttenlocher's method. Entry a is at costs[at + a * stride], entry b at
-    out[to + b * stride]. `work` holds 3 * size float64.
-    """
-    # The parabolas on the envelope are the lower convex hull of the points (a, costs[a] + weight * a^2).
-    top = 0
+@inline
+def _is_symmetric(values: np.ndarray, at: int, size: int) -> bool:
     for a in range(size):
-        cost = np.float64(costs[np.uint64(at + a * stride)])
-        while top >= 2:
-            one, two = np.uint64(3 * top - 6), np.uint64(3 * top - 3)
-            first, second = work[one], work[two]
-            rise = cost - work[two + np.uint64(1)] + weight * (a - second) * (a + second)
-            if work[two + np.uint64(2)] * (a - second) < rise * (second - first):
-                break
-            top -= 1
-        slot = np.uint64(3 * top)
-        work[slot], work[slot + np.uint64(1)] = a, cost
-        if top:
-            last = work[slot - np.uint64(3)]
-            work[slot + np.uint64(2)] = cost - work[slot - np.uint64(2)] + weight * (a - last) * (a + last)
-        top += 1
-    slot, end = np.uint64(0), np.uint64(3 * top - 3)
-    for b in range(size):
-        best = work[slot + np.uint64(1)] + weight * (b - work[slot]) ** 2
-        while slot < end:
-            following = work[slot + np.uint64(4)] + weight * (b - work[slot + np.uint64(3)]) ** 2
-            if following > best:
-                break
-            best, slot = following, slot + np.uint64(3)
-        target = np.uint64(to + b * stride)
-        out[target] = min(out[target], best)
+        for b in range(a):
+            if values[unsigned(at + a * size + b)] != values[unsigned(at + b * size + a)]:
+                return False
+    return True
 
 
 @inline
-def least(costs: np.ndarray, size: int) -> float:
-    """The minimum, in four strands, since one would wait for each comparison."""
-    a = b = c = d = costs[0]
-    for at in range(0, size - 3, 4):
-        a, b = min(a, costs[np.uint64(at)]), min(b, costs[np.uint64(at + 1)])
-        c, d = min(c, costs[np.uint64(at + 2)]), min(d, costs[np.uint64(at + 3)])
-    for at in range(size & ~3, size):
-        a = min(a, costs[np.uint64(at)])
-    return min(min(a, b), min(c, d))
-
-
-@subroutine
-def min_convolve(
-    terms: Terms, forms: Forms, edge: int, source: int, costs: np.ndarray, out: np.ndarray, work: np.ndarray
-) -> None:
-    """out[b] = min over a of costs[a] + the edge's cost, a being the label of node `source` (eq. 4.8).
-
-    Costs are finite, `costs` and `out` are distinct flat arrays, and `work` holds 3 * L float64.
-    """
-    target = terms.edges[edge, 0] + terms.edges[edge, 1] - source
-    n_from, size = terms.n_labels[source], terms.n_labels[target]
-    table, weight = terms.table_index[edge], terms.weights[edge]
-    origin, own, other = table_walk(terms, edge, source)
-    unit, truncation = weight * forms.scale[table], forms.truncation[table]
-    if forms.power[table] == 0 or (unit < 0 and truncation > 1) or n_from != size:
-        for b in range(size):
-            best = np.inf
-            for a in range(n_from):
-                best = min(best, costs[a] + weight * terms.values[np.uint64(origin + own * a + other * b)])
-            out[b] = best
+def _recognise(values: np.ndarray, at: int, size: int, forms: Forms, table: int) -> None:
+    """Enter the form of the square table that begins at values[at], if it has one."""
+    unit = values[at + 1] - values[at]
+    if _is_potts(values, at, size):
+        if not np.isnan(unit):  # else it forbids everything
+            forms.power[table] = QUADRATIC
+            forms.scale[table] = unit
         return
-    convolve_form(forms.power[table], unit, truncation, costs, out, size, work)
-    for b in range(size):
-        out[b] += weight * terms.values[origin]
-
-
-@subroutine
-def convolve_form(
-    power: int,
-    unit: float,
-    truncation: float,
-    costs: np.ndarray,
-    out: np.ndarray,
-    size: int,
-    work: np.ndarray,
-) -> None:
-    """out[b] = min over a of costs[a] + unit * min(|a - b|^power, truncation), in O(size)."""
-    jump = least(costs, size) + unit * truncation
-    for b in range(size):
-        out[b] = min(costs[b], jump)
-    if unit < 0:  # Potts that repels: the cheapest label alone cannot jump from the cheapest
-        best = cheapest(costs, size)
-        lowest = costs[best]
-        for a in range(size):
-            lowest = min(lowest, np.inf if a == best else costs[a] + unit)
-        out[best] = lowest
-    elif power == 1:
-        for b in range(1, size):
-            out[b] = min(out[b], out[b - 1] + unit)
-        for b in range(size - 1, 0, -1):
-            out[b - 1] = min(out[b - 1], out[b] + unit)
-    elif truncation > SCALAR_WINDOW**2 and unit > 0:
-        lower_envelope(costs, 0, out, 0, 1, size, unit, work)
-    else:
-        gap = 1
-        while gap * gap < truncation and gap < size:
-            for b in range(size - gap):
-                out[b] = min(out[b], costs[np.uint64(b + gap)] + unit * gap * gap)
-            for b in range(size - gap):
-                out[np.uint64(b + gap)] = min(out[np.uint64(b + gap)], costs[b] + unit * gap * gap)
-            gap += 1
+    if not 0 < unit < np.inf:
+        return
+    truncation = (values[at + size - 1] - values[at]) / unit
+    if not 1 < truncation < np.inf:
+        return
+    for power in (LINEAR, QUADRATIC):
+        shrink = _fit(values, at, size, power, unit, truncation)
+        if shrink > 0:
+            forms.power[table] = power
+            forms.scale[table] = unit * shrink
+            forms.truncation[table] = truncation
 
 
 @inline
-def add_edge_costs(terms: Terms, edge: int, node: int, other_label: int, costs: np.ndarray) -> None:
-    """Add to each of `node`'s labels what the edge costs when its other end is fixed (eq. 4.6)."""
-    origin, own, other = table_walk(terms, edge, node)
-    weight = terms.weights[edge]
-    for a in range(terms.n_labels[node]):
-        costs[a] += weight * terms.values[np.uint64(origin + own * a + other * other_label)]
+def _is_potts(values: np.ndarray, at: int, size: int) -> bool:
+    for a in range(size):
+        for b in range(size):
+            if values[unsigned(at + a * size + b)] != values[at if a == b else at + 1]:
+                return False
+    return True
 
 
 @inline
-def cheapest(costs: np.ndarray, size: int) -> int:
-    best = 0
-    for label in range(1, size):
-        if costs[label] < costs[best]:
-            best = label
-    return best
+def _fit(values: np.ndarray, at: int, size: int, power: int, unit: float, truncation: float) -> float:
+    """0 if the table does not have this form. Else the factor, just under 1, that leaves the form nowhere
+    above the table. A lower bound on the form's energy is then one on the table's."""
+    shrink = 1.0
+    for a in range(size):
+        for b in range(size):
+            distance = abs(a - b)
+            expected = unit * min(distance if power == LINEAR else distance * distance, truncation)
+            found = values[unsigned(at + a * size + b)] - values[at]
+            if not abs(found - expected) <= FORM_TOLERANCE * expected:
+                return 0.0
+            if found < expected:
+                shrink = min(shrink, found / expected)
+    return shrink
+
+
+@kernel
+def obeys_triangle_inequality(table: np.ndarray) -> bool:
+    """Whether an (L, L) table costs 0 for equal labels, and no detour through a third label is cheaper."""
+    size = len(table)
+    for a in range(size):
+        fits = table[a, a] == 0
+        for via in range(size):
+            for b in range(size):
+                fits &= table[a, b] <= table[a, via] + table[via, b]
+        if not fits:
+            return False
+    return True

@@ -50,17 +50,24 @@ def grid_terms(
     unary = unary if checks.hides_entries(unary) else checks.numbers(unary, "unary")
     table = checks.cost_array(pairwise, "pairwise")
     _check_shapes(unary.shape, table.shape)
-    (costs, absent), shape = present_costs(unary, mask), unary.shape[:-1]
+    costs, absent = present_costs(unary, mask)
+    shape = unary.shape[:-1]
     offsets = neighbourhood(len(shape), connectivity)
-    blocks, lengths = _weight_blocks(weights, shape, offsets), _lengths(spacing, offsets)
+    blocks = _weight_blocks(weights, shape, offsets)
+    lengths = _lengths(spacing, offsets)
 
     nodes = np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
     bounds = np.cumsum([0, *(block.size for block in blocks)])
-    ends, flat = np.empty((bounds[-1], 2), np.int32), np.empty(bounds[-1])
+    ends = np.empty((bounds[-1], 2), np.int32)
+    flat = np.empty(bounds[-1])
     for k, (offset, block) in enumerate(zip(offsets, blocks, strict=True)):
-        (here, there), part = edge_ends(shape, offset), slice(bounds[k], bounds[k + 1])
-        pairs, own = ends[part].reshape(*block.shape, 2), flat[part].reshape(block.shape)
-        pairs[..., 0], pairs[..., 1], own[...] = nodes[here], nodes[there], block
+        here, there = edge_ends(shape, offset)
+        part = slice(bounds[k], bounds[k + 1])
+        pairs = ends[part].reshape(*block.shape, 2)
+        pairs[..., 0] = nodes[here]
+        pairs[..., 1] = nodes[there]
+        own = flat[part].reshape(block.shape)
+        own[...] = block
         if lengths[k] != 1:
             own /= lengths[k]
         if absent is not None:
@@ -112,7 +119,8 @@ def _weight_blocks(weights: Any, shape: Shape, offsets: tuple[Offset, ...]) -> l
 def _lengths(spacing: ArrayLike | None, offsets: tuple[Offset, ...]) -> np.ndarray:
     if spacing is None:
         return np.ones(len(offsets))
-    steps, n_axes = checks.real_array(spacing, "spacing"), len(offsets[0])
+    steps = checks.real_array(spacing, "spacing")
+    n_axes = len(offsets[0])
     if steps.shape not in ((), (n_axes,)) or not ((steps > 0) & (steps < np.inf)).all():
         raise ValueError(
             f"spacing must be {n_axes} positive numbers, one for each axis, not {steps.tolist()}"

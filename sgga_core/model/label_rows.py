@@ -31,9 +31,9 @@ class LabelRows:
 
         unary = self.spare(len(mrf.costs))
         with np.errstate(over="ignore"):  # a cost that far above the least is as good as infinite
-            excess = mrf.cheapest_costs.repeat(mrf.n_labels)
+            excess = mrf.least_costs.repeat(mrf.n_labels)
             np.divide(np.subtract(mrf.costs, excess, out=excess), temperature, out=unary[:-LANES])
-            self.offset = (mrf.constant + mrf.cheapest_costs.sum()) / temperature + weights @ floors[table]
+            self.offset = (mrf.constant + mrf.least_costs.sum()) / temperature + weights @ floors[table]
         self.rows = Rows(
             unary,
             mrf.first_cost,

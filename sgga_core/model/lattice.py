@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.model.graph import place_edges
+from sgga_core.runtime.jit import lazy_kernel
+from sgga_core.runtime.short_loops import unsigned
 
 Shape = tuple[int, ...]  # (H, W) or (D, H, W)
 Offset = tuple[int, ...]  # a step along each axis, always towards a later pixel
@@ -53,7 +54,7 @@ def grid_edges(shape: Shape, offset: Offset) -> np.ndarray:
     return np.stack([nodes[end] for end in edge_ends(shape, offset)], axis=-1)
 
 
-def find(shape: Shape, edges: np.ndarray) -> Lattice | None:
+def find_lattice(shape: Shape, edges: np.ndarray) -> Lattice | None:
     """The lattice of a model whose labelings have this shape, or None for a general graph."""
     if len(shape) == 2:
         return on_grid(shape, edges)
@@ -64,22 +65,45 @@ def find(shape: Shape, edges: np.ndarray) -> Lattice | None:
 
 def on_grid(shape: Shape, edges: np.ndarray) -> Lattice | None:
     """The edges as a lattice of this shape, or None if one is too long or the lattice mostly empty."""
-    # Numbered as in a grid twice the size, two pixels differ by a number that names their offset.
-    n_nodes, roomy = math.prod(shape), tuple(2 * size for size in shape)
+    # If the pixels are numbered as in a grid of twice the size, the step between two names their offset.
+    n_nodes = math.prod(shape)
+    roomy = tuple(2 * size for size in shape)
     strides = [math.prod(roomy[axis + 1 :]) for axis in range(len(shape))]
-    place = sum(axis * stride for axis, stride in zip(np.indices(shape, sparse=True), strides, strict=True))
-    place, slot = np.ravel(place), np.zeros(min(MAX_REACH + 1, shape[0]) * strides[0], np.uint16)
-    if not place_edges(edges, place, slot, np.empty((0, n_nodes), np.int32)):
+    coordinates = np.indices(shape, sparse=True)
+    place = np.ravel(sum(axis * stride for axis, stride in zip(coordinates, strides, strict=True)))
+
+    slot = np.zeros(min(MAX_REACH + 1, shape[0]) * strides[0], np.uint16)
+    if not _place_edges(edges, place, slot, np.empty((0, n_nodes), np.int32)):
         return None
-    used = np.flatnonzero(slot > 0)
-    if len(used) > max(4, MAX_ROOM * len(edges) / n_nodes):
+    steps = np.flatnonzero(slot > 0)
+    if len(steps) > max(4, MAX_ROOM * len(edges) / n_nodes):
         return None
-    offsets = np.transpose(np.unravel_index(used + np.dot(shape, strides), roomy)) - shape
+    offsets = np.transpose(np.unravel_index(steps + np.dot(shape, strides), roomy)) - shape
     if np.abs(offsets).max(initial=0) > MAX_REACH:
         return None
-    slot[used], edge_at = np.arange(len(used)), np.full((len(used), n_nodes), -1, np.int32)
-    place_edges(edges, place, slot, edge_at)
+
+    slot[steps] = np.arange(len(steps))
+    edge_at = np.full((len(steps), n_nodes), -1, np.int32)
+    _place_edges(edges, place, slot, edge_at)
     return Lattice(shape, tuple(map(tuple, offsets.tolist())), edge_at.reshape(-1, *shape))
+
+
+@lazy_kernel
+def _place_edges(edges: np.ndarray, place: np.ndarray, slot: np.ndarray, edge_at: np.ndarray) -> bool:
+    """Sort edges by their step, place[upper] - place[lower]. False if one lies beyond `slot`.
+
+    With an empty `edge_at`, set slot[step] to 1. Otherwise enter each edge at edge_at[slot[step], lower].
+    """
+    for edge in range(len(edges)):
+        lower = unsigned(edges[edge, 0])
+        step = place[unsigned(edges[edge, 1])] - place[lower]
+        if step >= len(slot):
+            return False
+        if len(edge_at):
+            edge_at[slot[unsigned(step)], lower] = edge
+        else:
+            slot[unsigned(step)] = 1
+    return True
 
 
 def recognise(n_nodes: int, edges: np.ndarray) -> Lattice | None:
@@ -104,8 +128,11 @@ def _possible_shapes(n_nodes: int, step_counts: np.ndarray) -> Iterator[Shape]:
     if len(steps) > MAX_STEPS:
         return
     strides = [int(step) for step in steps[1:] if n_nodes % step == 0]
-    for width in (width for width in strides if step_counts[1] >= n_nodes - n_nodes // width):
+    for width in strides:
+        if step_counts[1] < n_nodes - n_nodes // width:
+            continue
         if step_counts[width] >= n_nodes - width:
             yield n_nodes // width, width
-        for area in (area for area in strides if area > width and area % width == 0):
-            yield n_nodes // area, area // width, width
+        for area in strides:
+            if area > width and area % width == 0:
+                yield n_nodes // area, area // width, width

@@ -20,7 +20,9 @@ def matrix_edges(matrix: Any, n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
         raise ValueError(f"matrix must hold real numbers, but its dtype is {matrix.dtype}")
     entries = sparse.coo_array(sparse.csr_array(matrix.astype(np.float64)))  # adds up repeated entries
     present = (entries.row != entries.col) & (entries.data != 0)
-    rows, columns, weights = entries.row[present], entries.col[present], entries.data[present]
+    rows = entries.row[present]
+    columns = entries.col[present]
+    weights = entries.data[present]
     if (bad := ~(weights > -np.inf)).any():
         at = [int(rows[bad][0]), int(columns[bad][0])]
         raise ValueError(f"matrix holds {weights[bad][0]} at {at}; a weight is a number or +inf")
@@ -28,4 +30,5 @@ def matrix_edges(matrix: Any, n_nodes: int) -> tuple[np.ndarray, np.ndarray]:
         return np.empty((0, 2), int), weights
     mirrored = sparse.csr_array((weights, (rows, columns)), shape=matrix.shape)[columns, rows]
     kept = (rows < columns) | (mirrored == 0)
-    return np.c_[rows, columns][kept], np.where(mirrored == 0, weights, weights / 2 + mirrored / 2)[kept]
+    means = np.where(mirrored == 0, weights, weights / 2 + mirrored / 2)
+    return np.column_stack([rows, columns])[kept], means[kept]

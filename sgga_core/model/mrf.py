@@ -1,6 +1,5 @@
-"""The pairwise Markov random field and its energy (eq. 1.1). It knows no solver."""
+"""The pairwise Markov random field and its energy (eq. 1.1)."""
 
-import copy
 import math
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -10,18 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.model import graph, grids, lattice, links, nodes
+from sgga_core.model import grids, nodes
+from sgga_core.model.adjacency import Adjacency
+from sgga_core.model.analysis import Analysis
+from sgga_core.model.base import Labels, Model, checked_model
 from sgga_core.model.edges import Edges, ascending, checked_edges, normalise, with_finite_weights
+from sgga_core.model.factors import Factors, frozen
+from sgga_core.model.lattice import Lattice
 from sgga_core.model.matrices import matrix_edges
 from sgga_core.model.probabilities import costs_of
+from sgga_core.model.structure import Structure
 from sgga_core.model.tables import TablePool
-from sgga_core.runtime.context import copied, in_pieces, in_rows, on_all_cores
-
-Labels = np.ndarray  # inside the package: flat, int32, one label a node
-TERM_WORK = 16  # about the operations that it takes to look up one cost
+from sgga_core.model.terms import TERM_WORK, Terms, partial_energy
+from sgga_core.runtime.threads import in_pieces, on_all_cores
 
 
-class MRF:
+class MRF(Model):
     """E(x) = constant + sum of unary[p, x_p] + sum over edges (p, q) of weight * table[x_p, x_q].
 
     unary: (n, L), or rows of differing length.
@@ -35,6 +38,11 @@ class MRF:
     masked costs nothing and loses its edges, and a masked weight is 0. The model copies its input and never
     changes. Its attributes hold the same energy in a normal form: one edge a pair, the lower node first.
     """
+
+    edges: np.ndarray
+    weights: np.ndarray
+    table_index: np.ndarray
+    tables: TablePool
 
     @on_all_cores()
     def __init__(
@@ -77,8 +85,10 @@ class MRF:
         spacing: the distance between pixels along each axis. Each weight is divided by its edge's length.
         """
         costs, edges = grids.grid_terms(unary, pairwise, weights, connectivity, mask, spacing)
-        shape, mrf = costs.shape[:-1], cls.__new__(cls)
-        mrf._adopt(costs.ravel(), np.full(math.prod(shape), costs.shape[-1], np.int32), edges, 0, shape)
+        shape = costs.shape[:-1]
+        n_labels = np.full(math.prod(shape), costs.shape[-1], np.int32)
+        mrf = cls.__new__(cls)
+        mrf._adopt(costs.ravel(), n_labels, edges, 0, shape)
         return mrf
 
     @classmethod
@@ -102,9 +112,8 @@ class MRF:
             return cls(costs_of(probabilities, channel_axis), edges, pairwise, **options)
         table = checks.numbers(pairwise, "pairwise")
         n_labels = len(table) if table.ndim == 2 else None
-        return cls.grid(
-            costs_of(probabilities, channel_axis, n_labels, options.get("mask")), table, **options
-        )
+        unary = costs_of(probabilities, channel_axis, n_labels, options.get("mask"))
+        return cls.grid(unary, table, **options)
 
     @classmethod
     def from_adjacency(
@@ -125,134 +134,67 @@ class MRF:
         mrf._adopt(costs, n_labels, ascending(with_finite_weights(edges)), constant, None)
         return mrf
 
-    def fixed(self, labels: ArrayLike) -> Self:
-        """A new model in which each node must take its entry of `labels`; -1 leaves a node free.
-
-        A labeling that agrees keeps its energy, and any other has infinite energy.
-        """
-        flat = self._checked_labels(checks.unmasked(labels, -1, "labels"), "labels", least=-1)
-        held = np.flatnonzero(flat >= 0)
-        chosen = self.first_cost[held] + flat[held]
-        if (forbidden := np.isinf(self.costs[chosen])).any():
-            node = held[forbidden.argmax()]
-            at = [int(i) for i in np.unravel_index(node, self.shape)]
-            raise ValueError(f"labels{at} is {flat[node]}, which the model forbids there: its cost is inf")
-        counts, costs = self.n_labels[held], self.costs.copy()
-        shifts = np.repeat(self.first_cost[held + 1] - counts.cumsum(), counts)
-        costs[shifts + np.arange(counts.sum())] = np.inf
-        costs[chosen] = self.costs[chosen]
-        return self.replaced(costs=costs)
-
-    @property
-    def n_nodes(self) -> int:
-        return len(self.n_labels)
-
     @property
     def n_edges(self) -> int:
         return len(self.edges)
 
-    @cached_property
-    def unary(self) -> np.ndarray:
-        """(n, max_labels), padded with inf. With mixed label counts it is a copy, so solvers read `costs`."""
-        if len(self.costs) == self.n_nodes * self.max_labels:
-            return self.costs.reshape(self.n_nodes, -1)
-        padded = np.full((self.n_nodes, self.max_labels), np.inf)
-        padded[np.arange(self.max_labels) < self.n_labels[:, None]] = self.costs
-        padded.flags.writeable = False
-        return padded
-
-    def energy(self, labels: ArrayLike) -> float:
-        """The energy of a labeling, flat or shaped like the model, summed in float64."""
-        return self.unchecked_energy(self.flat_labels(labels))
-
     def unchecked_energy(self, labels: Labels) -> float:
-        """For the library's own use: the labels must be valid, flat and int32."""
         work = TERM_WORK * (1 + self.n_edges / self.n_nodes)
-        return self.constant + sum(in_pieces(partial(graph.energy, self.terms, labels), self.n_nodes, work))
-
-    def flat_labels(self, labels: ArrayLike, name: str = "labels") -> Labels:
-        """A checked, flat int32 copy of a labeling."""
-        return self._checked_labels(labels, name, least=0)
-
-    def cheapest_labels(self) -> np.ndarray:
-        """Each node's cheapest label, the lowest on ties: the default starting labeling."""
-        return self._cheapest[0].reshape(self.shape).copy()
+        pieces = in_pieces(partial(partial_energy, self.terms, labels), self.n_nodes, work)
+        return self.constant + float(sum(pieces))
 
     def edge_table(self, edge: int) -> np.ndarray:
         """One edge's weighted costs, indexed [label of edges[edge, 0], label of edges[edge, 1]]."""
         rows, columns = self.n_labels[self.edges[edge]]
-        table, weight = self.tables[self.table_index[edge]][:rows, :columns], self.weights[edge]
+        table = self.tables[self.table_index[edge]][:rows, :columns]
+        weight = self.weights[edge]
         return weight * table if weight else np.zeros_like(table)
-
-    def reshaped(self, shape: Sequence[int]) -> Self:
-        """The same model, with labelings of another shape."""
-        return self.replaced(shape=self._checked_shape(shape))
 
     def with_costs(self, costs: np.ndarray, weights: np.ndarray, values: np.ndarray) -> Self:
         """The same graph with other `costs`, `weights` and `tables.values`. Nothing is checked."""
-        return self.replaced(
-            costs=costs.ravel(), weights=weights, tables=TablePool.from_flat(values, self.tables.shapes)
-        )
+        tables = TablePool.from_flat(values, self.tables.shapes)
+        return self.replaced(costs=costs.ravel(), weights=weights, tables=tables)
+
+    def replaced(self, **changes: Any) -> Self:
+        return super().replaced(_structure=self._structure, **changes)
 
     @property
-    def lattice(self) -> lattice.Lattice | None:
+    def lattice(self) -> Lattice | None:
         """The grid structure, from `shape` or else from the edges; None for a general graph."""
-        if self.shape not in self._structure:
-            uniform = len(self.costs) == self.n_nodes * self.max_labels
-            self._structure[self.shape] = lattice.find(self.shape, self.edges) if uniform else None
-        return self._structure[self.shape]
-
-    @cached_property
-    def _cheapest(self) -> tuple[Labels, np.ndarray]:
-        labels, costs = np.empty(self.n_nodes, np.int32), np.empty(self.n_nodes)
-        find = partial(graph.find_cheapest, self.costs, self.first_cost, labels, costs)
-        in_pieces(find, self.n_nodes, 4 * len(self.costs) / self.n_nodes)
-        return labels, costs
+        return self._structure.lattice(self.shape) if self.has_one_label_count else None
 
     @property
-    def cheapest_costs(self) -> np.ndarray:
-        return self._cheapest[1]
+    def adjacency(self) -> Adjacency:
+        return self._structure.adjacency
 
     @cached_property
-    def survey(self) -> links.Survey:
-        return links.survey(self.edges, self.weights)
+    def analysis(self) -> Analysis:
+        return Analysis(self.terms, self.tables, self.least_costs, self._structure)
 
     @cached_property
-    def terms(self) -> graph.Terms:
-        pool = self.tables
-        edge_arrays = (self.edges, self.weights, self.table_index)
-        node_arrays = (self.costs, self.first_cost, self.max_labels, self.n_labels)
-        return graph.Terms(*node_arrays, *edge_arrays, pool.values, pool.start, pool.shapes[:, 1].copy())
-
-    @property
-    def adjacency(self) -> graph.Adjacency:
-        if "adjacency" not in self._structure:
-            self._structure["adjacency"] = links.adjacency(self.n_nodes, self.edges)
-        return self._structure["adjacency"]
+    def terms(self) -> Terms:
+        """The costs as the pairwise kernels read them."""
+        of_nodes = self.costs, self.first_cost, self.max_labels, self.n_labels
+        of_edges = self.edges, self.weights, self.table_index
+        of_tables = self.tables.values, self.tables.start, self.tables.shapes[:, 1].copy()
+        return Terms(*of_nodes, *of_edges, *of_tables)
 
     @cached_property
-    def _structure(self) -> dict[Any, Any]:
-        """What follows from the edges alone. Models that differ only in costs or shape share it."""
-        return {}
+    def factor_terms(self) -> Factors:
+        strides = np.ones((self.n_edges, 2), np.int64)
+        strides[:, 0] = self.tables.shapes[self.table_index, 1]
+        of_nodes = self.costs, self.first_cost, self.n_labels
+        of_slots = np.arange(0, 2 * self.n_edges + 1, 2), self.edges.ravel(), strides.ravel()
+        start = self.tables.start[self.table_index]
+        return frozen(Factors(*of_nodes, *of_slots, start, self.weights, self.tables.values))
+
+    @cached_property
+    def _structure(self) -> Structure:
+        return Structure(self.n_nodes, self.edges)
 
     def __repr__(self) -> str:
         sizes = f"labels={self.max_labels}, edges={self.n_edges}, tables={len(self.tables)}"
         return f"MRF(shape={self.shape}, {sizes})"
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not hasattr(MRF, name)}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._freeze()
-
-    def replaced(self, **changes: Any) -> Self:
-        """The same edges with other attributes, for the library's own use. Nothing is checked."""
-        other = copy.copy(self)
-        other.__setstate__(changes | {"_structure": self._structure})
-        if "survey" in vars(self) and "weights" not in changes:
-            other.survey = self.survey
-        return other
 
     def _adopt(
         self,
@@ -263,44 +205,18 @@ class MRF:
         shape: Sequence[int] | None,
     ) -> None:
         """Take over arrays that are checked and in normal form."""
-        self.costs, self.n_labels, self.max_labels = costs, n_labels, int(n_labels.max())
-        if len(costs) == len(n_labels) * self.max_labels:
-            self.first_cost = np.arange(0, len(costs) + 1, self.max_labels, dtype=np.int64)
-        else:
-            self.first_cost = np.r_[0, np.cumsum(n_labels, dtype=np.int64)]
+        self._adopt_nodes(costs, n_labels, constant, shape)
         self.edges, self.weights, self.table_index, self.tables = edges
-        self.constant = float(checks.cost_array(constant, "constant"))
-        self.shape = self._checked_shape((self.n_nodes,) if shape is None else shape)
         self._freeze()
 
-    def _checked_labels(self, labels: ArrayLike, name: str, least: int) -> Labels:
-        array = checks.integers(labels, name)
-        if array.shape not in (self.shape, (self.n_nodes,)):
-            raise ValueError(f"{name} has shape {array.shape}; expected {self.shape}")
-        flat = array.ravel()
-        if not all(in_rows(lambda own, ends: own.min() >= least and (own < ends).all(), flat, self.n_labels)):
-            bad = (flat < least) | (flat >= self.n_labels)
-            node = int(bad.argmax())
-            raise ValueError(
-                f"{name}{checks.position(bad.reshape(array.shape))} is {flat[node]}, out of range: "
-                f"that node has labels 0 to {self.n_labels[node] - 1}{', and -1 frees it' if least else ''}"
-            )
-        return copied(flat, np.int32)
-
     def _freeze(self) -> None:
-        of_nodes = self.costs, self.first_cost, self.n_labels
-        of_edges = self.edges, self.weights, self.table_index, self.tables.values, self.tables.start
-        for array in of_nodes + of_edges:
-            array.flags.writeable = False
-
-    def _checked_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
-        sizes = tuple(checks.count(size, "each size in shape") for size in shape)
-        if math.prod(sizes) != self.n_nodes:
-            raise ValueError(f"shape {sizes} does not hold the model's {self.n_nodes} nodes")
-        return sizes
+        super()._freeze()
+        self.tables.values.flags.writeable = False
+        self.tables.start.flags.writeable = False
 
 
-def checked_model(mrf: MRF) -> MRF:
-    if not isinstance(mrf, MRF):
-        raise ValueError(f"expected an MRF, not {type(mrf).__name__}")
-    return mrf
+def checked_pairwise(model: Any, needed_by: str) -> MRF:
+    """needed_by: the name of a function or a method, for the message."""
+    if not isinstance(checked_model(model), MRF):
+        raise ValueError(f"{needed_by} needs a pairwise model, an MRF, but this is a {type(model).__name__}")
+    return model

@@ -67,7 +67,8 @@ def _from_rows(unary: Any) -> Nodes:
         raise ValueError("unary must hold a flat row of costs for each node. For images use MRF.grid")
     if counts.min() == 0:
         raise ValueError(f"unary row {counts.argmin()} is empty; a node needs at least one label")
-    ends, absent = np.cumsum(counts), None
+    ends = np.cumsum(counts)
+    absent = None
     if any_masked:
         absent = np.logical_and.reduceat(np.ma.getmaskarray(joined), ends - counts)
         flat[absent.repeat(counts)] = 0

@@ -73,7 +73,8 @@ def _check_axis(given: np.ndarray, channel_axis: int | None, n_labels: int) -> N
 
 def _check_values(values: np.ndarray, channel_axis: int | None) -> None:
     one_channel = values.shape[-1] == 1
-    most, lowest = 1 if one_channel else np.finfo(float).max, values.min(initial=1)
+    most = 1 if one_channel else np.finfo(float).max
+    lowest = values.min(initial=1)
     if not (lowest >= 0 and values.max(initial=0) <= most):
         bad = ~((values >= 0) & (values <= most))
         *at, label = checks.position(bad)

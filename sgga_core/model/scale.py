@@ -1,130 +1,152 @@
-"""How large a model's costs are, for tolerances. Nothing that every labeling pays counts."""
+"""How large a model's costs are. It is the part of the analysis that MRFs and factor graphs share.
 
-from weakref import WeakKeyDictionary
+Nothing that every labeling pays may count, or a constant would loosen every tolerance. So a cost is always
+measured above the least cost of its term. That is its *excess*.
+"""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.reduction import add_costs_paid
+from sgga_core.runtime.threads import in_rows
 
-OPTIMAL = 1e-6  # of the size: a gap below it is closed. Messages in float32 come to about a tenth of this.
-WIDE = 1000  # a cost of more than so many typical ones is a penalty or a constant, and sets no scale
-PENALTY = 8  # a cost of so many times the others that are paid is worth trying to avoid altogether
-SAMPLE = 2048  # nodes, and edges: more would give a steadier tolerance, and take longer
-
-
-class _Sample:
-    """Some of a model's terms, with their least costs."""
-
-    def __init__(self, mrf: MRF) -> None:
-        self.nodes, self.edges = _spread_over(mrf.n_nodes), _spread_over(mrf.n_edges)
-        with np.errstate(invalid="ignore", over="ignore"):
-            self.edge_floors, ceilings = _edge_ranges(mrf, self.edges)
-            first, counts = mrf.first_cost[self.nodes], mrf.n_labels[self.nodes]
-            # Three labels tell a node's scale, without reading them all.
-            probes = mrf.costs[[first, first + counts // 2, first + counts - 1]].max(axis=0)
-            self.node_spreads = probes - mrf.cheapest_costs[self.nodes]
-            self.medians = [_median(self.node_spreads), _median(ceilings - self.edge_floors)]
+# Typical costs are taken from so many nodes and as many factors. More would be steadier, and take longer.
+SAMPLE = 2048
+# Costs that are so many times all lower ones are constraints. Less would take more strong priors for one.
+CONSTRAINT_RATIO = 100
+GOLDEN_RATIO = 0.6180339887  # steps of this length fall in with no row length
 
 
-def _edge_ranges(mrf: MRF, edges: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-    """The least and the greatest finite cost of each of these edges."""
-    pool, index = mrf.tables, mrf.table_index[edges]
-    finite = pool.values
-    if finite.max(initial=0) == np.inf:
-        finite = np.where(finite < np.inf, finite, np.nan)
-    one, other = (mrf.weights[edges] * pool.reduce(end, finite)[index] for end in (np.fmin, np.fmax))
-    return np.minimum(one, other), np.maximum(one, other)
+def spread_over(count: int, size: int = SAMPLE) -> np.ndarray:
+    """Up to `size` of the numbers below `count`, evenly spread."""
+    if count <= size:
+        return np.arange(count)
+    return (np.arange(size) * GOLDEN_RATIO % 1 * count).astype(np.int64)
 
 
-def edge_floors(mrf: MRF) -> np.ndarray:
-    return _edge_ranges(mrf, slice(None))[0]
-
-
-def least_energy(mrf: MRF) -> float:
-    """The sum of every term's least cost."""
-    from_zero = not mrf.tables.reduce(np.minimum).any() and mrf.survey.least_weight >= 0
-    return float(mrf.constant + mrf.cheapest_costs.sum() + (0 if from_zero else edge_floors(mrf).sum()))
-
-
-_samples: "WeakKeyDictionary[MRF, _Sample]" = WeakKeyDictionary()
-
-
-def _sample(mrf: MRF) -> _Sample:
-    if mrf not in _samples:
-        _samples[mrf] = _Sample(mrf)
-    return _samples[mrf]
-
-
-def _spread_over(count: int) -> np.ndarray:
-    """Steps of the golden ratio fall in with no row length."""
-    return np.arange(count) if count <= SAMPLE else (np.arange(SAMPLE) * 0.6180339887 % 1 * count).astype(int)
-
-
-def _median(costs: np.ndarray) -> float:
+def positive_median(costs: np.ndarray) -> float:
     """The lower median of the positive, finite costs; inf if there are none."""
     costs = costs[(costs > 0) & (costs < np.inf)]
-    return float(np.partition(costs, middle := (len(costs) - 1) // 2)[middle]) if len(costs) else np.inf
+    if len(costs) == 0:
+        return np.inf
+    middle = (len(costs) - 1) // 2
+    return float(np.partition(costs, middle)[middle])
 
 
-def typical_spreads(mrf: MRF) -> list[float]:
-    """How much the costs of a typical node vary, and those of a typical edge; inf where none do."""
-    return _sample(mrf).medians
+def are_whole(values: np.ndarray) -> bool:
+    return all(in_rows(lambda some: np.array_equal(some, np.rint(some)), values))
 
 
-def widest_edge(mrf: MRF) -> float:
-    """The most that one edge's costs vary."""
-    spreads = mrf.tables.reduce(np.maximum) - mrf.tables.reduce(np.minimum)
-    if len(spreads) == 1:
-        return float(spreads[0] * mrf.survey.heaviest)
-    return float(np.abs(mrf.weights * spreads[mrf.table_index]).max(initial=0))
+class Scale(ABC):
+    """A subclass says what the factors cost. An MRF's factors are its edges."""
 
+    def __init__(self, costs: np.ndarray, first_cost: np.ndarray, least_costs: np.ndarray, n_factors: int):
+        self._costs = costs
+        self._first_cost = first_cost
+        self._least_costs = least_costs
+        self._n_factors = n_factors
+        self._some_nodes = spread_over(len(least_costs))
+        self._some_factors = spread_over(n_factors)
 
-def typical_cost(mrf: MRF) -> float:
-    """The lesser of the typical spreads; 0 if no cost varies."""
-    return least if (least := min(typical_spreads(mrf))) < np.inf else 0.0
+    @abstractmethod
+    def factor_ranges(self, factors: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """The least and the greatest finite cost of each of these factors."""
 
+    @abstractmethod
+    def factor_costs(self, factors: np.ndarray | slice, labels: np.ndarray) -> np.ndarray:
+        """What a labeling pays at each of these factors."""
 
-def share_of_ties(mrf: MRF) -> float:
-    """About how many of the nodes with neighbours have no reason of their own to prefer a label."""
-    sample, first = _sample(mrf), mrf.adjacency.first
-    joined = first[sample.nodes + 1] > first[sample.nodes]
-    joined[joined] = mrf.weights[mrf.adjacency.edge[first[sample.nodes[joined]]]] != 0
-    return float((sample.node_spreads[joined] == 0).sum() / max(1, joined.sum()))
+    @abstractmethod
+    def some_factor_costs(self, factors: np.ndarray, places: np.ndarray) -> np.ndarray:
+        """One cost of each of these factors. Its place, from 0 to below 1, says how far into the table."""
 
+    @property
+    @abstractmethod
+    def has_whole_costs(self) -> bool:
+        """Whether all energies differ by whole numbers, so that a gap below 1 is no gap."""
 
-def paid(mrf: MRF, labels: Labels, sample: _Sample | None = None) -> tuple[np.ndarray, np.ndarray]:
-    """What a labeling pays above the least, at each node and at each edge."""
-    nodes = sample.nodes if sample else np.arange(mrf.n_nodes)
-    edges = sample.edges if sample else np.arange(mrf.n_edges)
-    on_nodes, on_edges = -mrf.cheapest_costs[nodes], -(sample.edge_floors if sample else edge_floors(mrf))
-    add_costs_paid(mrf.terms, labels, nodes, edges, on_nodes, on_edges)
-    return on_nodes, on_edges
+    @cached_property
+    def _sampled_ranges(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.factor_ranges(self._some_factors)
 
+    @cached_property
+    def _sampled_node_spreads(self) -> np.ndarray:
+        """Three labels tell a node's scale, without reading them all."""
+        first = self._first_cost[self._some_nodes]
+        last = self._first_cost[self._some_nodes + 1] - 1
+        highest = self._costs[[first, (first + last + 1) // 2, last]].max(axis=0)
+        with np.errstate(invalid="ignore", over="ignore"):
+            return highest - self._least_costs[self._some_nodes]
 
-def size_of(mrf: MRF, labels: Labels) -> float:
-    """What tolerances are shares of: all that a labeling pays above each term's least cost, but penalties."""
-    sample = _sample(mrf)
-    parts = paid(mrf, labels, sample)
-    typical = min(*sample.medians, _median(np.concatenate(parts)))
-    size = sum(
-        float(part[part <= WIDE * typical].sum()) * count / max(1, len(part))
-        for part, count in zip(parts, (mrf.n_nodes, mrf.n_edges), strict=True)
-    )
-    return size + typical_cost(mrf)  # a labeling that pays nothing still leaves room for rounding
+    @cached_property
+    def typical_node_spread(self) -> float:
+        """How much the costs of a typical node vary; inf if no node's do."""
+        return positive_median(self._sampled_node_spreads)
 
+    @cached_property
+    def typical_factor_spread(self) -> float:
+        """How much the costs of a typical factor vary; inf if no factor's do."""
+        least, greatest = self._sampled_ranges
+        with np.errstate(invalid="ignore", over="ignore"):
+            return positive_median(greatest - least)
 
-def penalty_paid(mrf: MRF, labels: Labels) -> tuple[float, float]:
-    """The least of the costs that look like a labeling's broken constraints, and their sum; or zeros."""
-    if not _top_tier(np.r_[*paid(mrf, labels, _sample(mrf)), widest_edge(mrf)]):
-        return 0.0, 0.0
-    on_nodes, on_edges = paid(mrf, labels)
-    least = _top_tier(np.r_[on_nodes, on_edges])
-    return (least, float(on_edges.sum(where=on_edges >= least))) if least else (0.0, 0.0)
+    @property
+    def typical_cost(self) -> float:
+        """The lesser of the two typical spreads; 0 if no cost varies."""
+        least = min(self.typical_node_spread, self.typical_factor_spread)
+        return least if least < np.inf else 0.0
 
+    @cached_property
+    def constraint_cost(self) -> float:
+        """The excess from which a cost is a constraint: one that is meant never to be paid.
 
-def _top_tier(costs: np.ndarray) -> float:
-    """Where the largest costs begin, if they stand far above all others, or are all there is; else 0."""
-    levels = np.unique(costs[costs > 0])
-    starts = levels[1:][levels[1:] > PENALTY * levels[:-1]] if len(levels) > 1 else levels
-    return float(starts[-1]) if len(starts) and levels[-1] <= WIDE * starts[-1] else 0.0
+        Sort the different costs, and go up from the lower quartile. The ordinary ones end where the next is
+        CONSTRAINT_RATIO times as large.
+        """
+        levels = np.unique(self._sampled_excesses())
+        levels = levels[(levels > 0) & (levels < np.inf)]
+        if len(levels) == 0:
+            return np.inf
+        levels = levels[(len(levels) - 1) // 4 :]
+        jumps = np.flatnonzero(levels[1:] / CONSTRAINT_RATIO > levels[:-1])
+        greatest_ordinary = levels[jumps[0]] if len(jumps) else levels[-1]
+        return CONSTRAINT_RATIO * float(greatest_ordinary)
+
+    def _sampled_excesses(self) -> np.ndarray:
+        """Each sampled term's spread, and SAMPLE costs from anywhere in those terms."""
+        least, greatest = self._sampled_ranges
+        turns = np.arange(SAMPLE if len(least) else 0)
+        which = turns % max(1, len(least))
+        places = turns * GOLDEN_RATIO**0.5 % 1
+        some_costs = spread_over(len(self._costs))
+        owners = np.searchsorted(self._first_cost, some_costs, side="right") - 1
+        with np.errstate(invalid="ignore", over="ignore"):
+            of_factors = self.some_factor_costs(self._some_factors[which], places) - least[which]
+            of_nodes = self._costs[some_costs] - self._least_costs[owners]
+            return np.concatenate([self._sampled_node_spreads, greatest - least, of_factors, of_nodes])
+
+    def excesses(self, labels: np.ndarray, sampled: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """What a labeling pays above the least cost, at each node and at each factor."""
+        nodes = self._some_nodes if sampled else slice(len(labels))
+        factors = self._some_factors if sampled else slice(None)
+        least = self._sampled_ranges[0] if sampled else self.factor_ranges(factors)[0]
+        on_nodes = self._costs[self._first_cost[nodes] + labels[nodes]] - self._least_costs[nodes]
+        return on_nodes, self.factor_costs(factors, labels) - least
+
+    def size(self, labels: np.ndarray, sampled: bool = True) -> float:
+        """What tolerances are shares of: all the excess that a labeling pays, but for broken constraints.
+
+        sampled: estimate it, which takes the same short time on any model.
+        """
+        size = self.typical_cost  # a labeling that pays nothing still leaves room for rounding
+        counts = len(self._least_costs), self._n_factors
+        for excesses, count in zip(self.excesses(labels, sampled), counts, strict=True):
+            ordinary = excesses[excesses < self.constraint_cost]
+            size += float(ordinary.sum()) * count / max(1, len(excesses))
+        return size
+
+    @cached_property
+    def least_energy(self) -> float:
+        """The sum of every term's least cost, without the constant: the simplest lower bound."""
+        return float(self._least_costs.sum() + self.factor_ranges(slice(None))[0].sum())

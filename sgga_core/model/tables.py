@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.model.graph import copy_tables
+from sgga_core.model.forms import Forms, describe, obeys_triangle_inequality
+from sgga_core.runtime.jit import lazy_kernel
+from sgga_core.runtime.short_loops import unsigned
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,16 +25,15 @@ class TablePool:
     def from_flat(cls, values: np.ndarray, shapes: np.ndarray) -> Self:
         """Take over `values` without a copy or a check."""
         shapes = np.array(shapes, np.int32).reshape(-1, 2)
-        sizes = shapes.prod(axis=1, dtype=np.int64)
+        sizes = shapes[:, 0].astype(np.int64) * shapes[:, 1]
         return cls(values, shapes, np.cumsum(sizes) - sizes)
 
     @classmethod
     def of(cls, tables: Sequence[Any] | np.ndarray) -> Self:
         """Check and copy a (T, rows, columns) array, or a sequence of tables."""
         if isinstance(tables, np.ndarray) and tables.ndim == 3:
-            return cls.from_flat(
-                checks.cost_array(tables, "pairwise").ravel(), np.tile(tables.shape[1:], (len(tables), 1))
-            )
+            shapes = np.tile(tables.shape[1:], (len(tables), 1))
+            return cls.from_flat(checks.cost_array(tables, "pairwise").ravel(), shapes)
         arrays = [checks.cost_array(table, f"pairwise table {t}") for t, table in enumerate(tables)]
         for t, table in enumerate(arrays):
             if table.ndim != 2:
@@ -43,12 +45,32 @@ class TablePool:
         return len(self.start)
 
     def __getitem__(self, table: int) -> np.ndarray:
-        rows, columns = (int(size) for size in self.shapes[table])
+        rows, columns = self.shapes[table].tolist()
         return self.values[self.start[table] : self.start[table] + rows * columns].reshape(rows, columns)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is cached, so that a pickle does not depend on what has been solved."""
+        return TablePool, (self.values, self.shapes, self.start)
 
     @property
     def sizes(self) -> np.ndarray:
-        return self.shapes.prod(axis=1, dtype=np.int64)
+        return self.shapes[:, 0].astype(np.int64) * self.shapes[:, 1]
+
+    @cached_property
+    def forms(self) -> Forms:
+        return describe(self.values, self.start, self.shapes)
+
+    def is_metric(self, table: int) -> bool:
+        """Whether a table, less its least entry, obeys the triangle inequality. It takes L^3 steps, once."""
+        if table not in self._metrics:
+            rows, columns = self.shapes[table]
+            distances = self[table] - self.forms.least[table]
+            self._metrics[table] = rows == columns and obeys_triangle_inequality(distances)
+        return self._metrics[table]
+
+    @cached_property
+    def _metrics(self) -> dict[int, bool]:
+        return {}
 
     def reduce(self, operation: np.ufunc, values: np.ndarray | None = None) -> np.ndarray:
         """One number a table, such as its minimum; `values` stands in for the pool's own."""
@@ -57,11 +79,29 @@ class TablePool:
 
     def extended(self, tables: Sequence[np.ndarray]) -> "TablePool":
         more = TablePool.of(tables)
-        return TablePool.from_flat(np.r_[self.values, more.values], np.r_[self.shapes, more.shapes])
+        values = np.concatenate([self.values, more.values])
+        return TablePool.from_flat(values, np.concatenate([self.shapes, more.shapes]))
 
     def select(self, tables: np.ndarray, transposed: np.ndarray, spare: int = 0) -> "TablePool":
         """A new pool of the chosen tables, each transposed where asked, and then `spare` zeros."""
         shapes = np.where(transposed[:, None], self.shapes[tables, ::-1], self.shapes[tables])
         pool = TablePool.from_flat(np.zeros(self.sizes[tables].sum() + spare), shapes)
-        copy_tables(self.values, self.start[tables], pool.shapes, transposed.astype(bool), pool.values)
+        _copy_tables(self.values, self.start[tables], pool.shapes, transposed.astype(bool), pool.values)
         return pool
+
+
+@lazy_kernel
+def _copy_tables(
+    values: np.ndarray, start: np.ndarray, shapes: np.ndarray, transposed: np.ndarray, out: np.ndarray
+) -> None:
+    """Write the tables that begin at `start` back to back. `shapes` are those of the copies."""
+    at = 0
+    for table in range(len(start)):
+        rows = int(shapes[table, 0])
+        columns = int(shapes[table, 1])
+        down = 1 if transposed[table] else columns
+        right = rows if transposed[table] else 1
+        for row in range(rows):
+            for column in range(columns):
+                out[unsigned(at)] = values[unsigned(start[table] + row * down + column * right)]
+                at += 1

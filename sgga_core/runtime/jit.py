@@ -1,52 +1,99 @@
-"""The decorators that every kernel is compiled with."""
+"""The decorators that all jitted code is compiled with.
 
-import hashlib
-import re
+| decorator      | is for                                                                   |
+|----------------|--------------------------------------------------------------------------|
+| `kernel`       | a function that Python calls. It is compiled once, and cached on disk    |
+| `lazy_kernel`  | the same, but small inputs are interpreted while it is not yet compiled  |
+| `subroutine`   | a function that only kernels call                                        |
+| `inline`       | a subroutine that is copied into each caller                             |
+
+None of them uses fastmath, which would break infinite costs.
+"""
+
+import time
+import types
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
+from functools import cache, update_wrapper
 from typing import Any
 
 import numba
+import numpy as np
 
-_IMPORT = re.compile(r"^from (sgga_core[\w.]*) import (?:\(([^)]*)\)|(.*))", re.MULTILINE)
-_ROOT = Path(__file__).parents[2]
+from sgga_core.runtime.kernel_cache import attach_cache, fingerprint
 
-
-@cache
-def _digest(path: Path) -> str:
-    """A fingerprint of one kernel file and of every file of the package that it imports."""
-    source, imported = path.read_text(encoding="utf-8"), []
-    for module, listed, inline in _IMPORT.findall(source):
-        folder = _ROOT.joinpath(*module.split("."))
-        names = re.findall(r"\w+", listed + inline)
-        imported += [folder.with_suffix(".py"), *(folder / f"{name}.py" for name in names)]
-    digests = [_digest(other) for other in imported if other.is_file()]
-    return hashlib.sha256("".join([source, *digests]).encode()).hexdigest()[:10]
+# A lazy kernel is interpreted on arrays of up to so many entries, for up to so many seconds in all. More of
+# either would put off the wait for the compiler longer, and run at a hundredth of the speed meanwhile.
+INTERPRETED_ENTRIES = 4096
+INTERPRETED_SECONDS = 0.25
 
 
-def _compile(function: Callable[..., Any], **options: Any) -> Any:
-    # numba names a cache file after the function, and does not notice that a callee in another file
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
+    # numba names a cache file after its function, and does not notice that a callee in another file has
     # changed. With the fingerprint in the name, such a change misses the cache.
-    function.__qualname__ += "_" + _digest(Path(function.__code__.co_filename))
+    function.__qualname__ += "_" + fingerprint(function.__module__)
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
     return numba.njit(**options)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile at the first call and cache on disk. No fastmath: it breaks infinite costs."""
-    dispatcher = _compile(function, nogil=True, _nrt=True)
-    with suppress(RuntimeError):  # no folder is writable, so each process compiles anew
-        dispatcher.enable_caching()
+    """Compile at the first call, and keep the result on disk. Other threads run meanwhile."""
+    dispatcher = _jit(function, nogil=True, _nrt=True)
+    attach_cache(dispatcher)
     return dispatcher
 
 
 def subroutine(function: Callable[..., Any]) -> Any:
     """Code that only kernels call. It cannot allocate, and so pays for no reference counts."""
-    return _compile(function, no_cpython_wrapper=True, _nrt=False)
+    return _jit(function, no_cpython_wrapper=True, _nrt=False)
 
 
 def inline(function: Callable[..., Any]) -> Any:
     """A subroutine that is always inlined."""
-    return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+    return _jit(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+
+
+class _LazyKernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self.compiled = kernel(function)
+        self.seconds_interpreted = 0.0
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self.compiled.overloads or not self._may_interpret(arguments):
+            return self.compiled(*arguments)
+        began = time.perf_counter()
+        with np.errstate(all="ignore"):  # compiled code does not warn either
+            answer = interpreted(self.compiled)(*arguments)
+        self.seconds_interpreted += time.perf_counter() - began
+        return answer
+
+    def _may_interpret(self, arguments: tuple[Any, ...]) -> bool:
+        is_small = _largest_array(arguments) <= INTERPRETED_ENTRIES
+        return is_small and self.seconds_interpreted < INTERPRETED_SECONDS
+
+
+def lazy_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that a tiny model does not have to wait for: the same source runs as plain Python.
+
+    Only Python can call it. It must not use vectors, and its work must be in proportion to its arrays.
+    """
+    return _LazyKernel(function)
+
+
+def _largest_array(value: Any) -> int:
+    if isinstance(value, tuple):
+        return max(map(_largest_array, value), default=0)
+    return value.size if isinstance(value, np.ndarray) else 0
+
+
+@cache
+def interpreted(jitted: Any) -> Callable[..., Any]:
+    """A jitted function as plain Python, with all the jitted functions that it calls."""
+    function = jitted.py_func
+    if not isinstance(function, types.FunctionType):  # a built-in, such as `range`
+        return function
+    scope = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        if hasattr(scope.get(name), "py_func"):
+            scope[name] = interpreted(scope[name])
+    return types.FunctionType(function.__code__, scope, argdefs=function.__defaults__)

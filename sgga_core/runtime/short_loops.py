@@ -1,7 +1,11 @@
-"""Stand-ins for `range`, for the loops of a kernel that turn only a few times.
+"""Three helpers for the innermost loops of kernels. To read a kernel, take them as `range` and `int`.
 
-LLVM unrolls any loop whose turns it can count, eight times over. On a node's two or three links, that doubles
-the instructions that run, and the time to compile. It cannot count these.
+`few` and `vectors` stand for `range` in loops that turn only a few times. LLVM unrolls any loop whose turns
+it can count, eight times over. On a node's two or three links, that doubles the instructions that run, and
+the time to compile. It cannot count the turns of these.
+
+`unsigned` marks an index that is never negative. Otherwise numba tests each index, in case it counts from the
+end as in Python.
 """
 
 from typing import Any
@@ -53,6 +57,21 @@ def few(_: Any, start: Any, stop: Any) -> Any:
 def vectors(_: Any, start: Any, stop: Any) -> Any:
     """range(start, stop, LANES), for ends that are not negative."""
     return _Span(types.int64, LANES)(types.int64, types.int64), _pack
+
+
+@intrinsic
+def unsigned(_: Any, index: Any) -> Any:
+    """An index that is not negative. Do any arithmetic first: with a signed number it would give a float."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.zext(args[0], ir.IntType(64))
+
+    return types.uint64(index), emit
+
+
+# What they are in a kernel that runs as plain Python.
+few.py_func = range
+unsigned.py_func = int
 
 
 @lower_builtin("getiter", _Span)

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from sgga_core.messages.trws_messages import Held
-from sgga_core.model import subgraph
+from sgga_core.model.base import Labels
 from sgga_core.model.lattice import Offset, Shape
-from sgga_core.model.mrf import Labels
 from sgga_core.runtime import lanes
 from sgga_core.runtime.context import checkpoint, slices
 from sgga_core.runtime.lanes import LANES
-from sgga_core.sgga import packing
+from sgga_core.sgga import packing, subgraph
 from sgga_core.sgga.band_sweep import MARGIN, Lines, Scratch, sweep_chains, sweep_ladders
 from sgga_core.sgga.grid import GridCosts
 from sgga_core.sgga.lane_forms import convolve_buffers

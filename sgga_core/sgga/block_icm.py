@@ -4,7 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.driver.step import Steps, until_stalled
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.sgga.scanlines import Scanlines
 
 # A line moves only to gain, but a gain can be a rounding error, and those could go round in a circle.

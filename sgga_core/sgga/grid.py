@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sgga_core.model.forms import recognise_forms
 from sgga_core.model.lattice import NEIGHBOURHOODS
 from sgga_core.model.mrf import MRF
-from sgga_core.model.precision import scale_and_dtype
 from sgga_core.runtime import lanes
 from sgga_core.sgga.lane_forms import VECTOR_WINDOW, Pairwise
 from sgga_core.sgga.packing import pack_unary
@@ -33,14 +31,14 @@ class GridCosts:
         table_floor = pool.reduce(np.minimum)
         table_spread = pool.reduce(np.maximum) - table_floor
         edge_spread = np.abs(mrf.weights) * table_spread[index]
-        self.floor = mrf.cheapest_costs
+        self.floor = mrf.least_costs
         # A label that costs more than its edges can ever save is never chosen, however much more it costs.
         # Cutting it off keeps forbidden labels from using up float32's range.
         largest = edge_spread.max(initial=0) or 1.0
         self.ceiling = 2 * np.bincount(mrf.edges.ravel(), np.repeat(edge_spread, 2), mrf.n_nodes) + largest
-        self.scale, dtype = scale_and_dtype(mrf)
+        self.scale, dtype = mrf.analysis.scale, mrf.analysis.dtype
 
-        forms = recognise_forms(mrf.terms)
+        forms = mrf.analysis.forms
         live = np.flatnonzero(table_spread > 0)
         alike = all(
             np.allclose(part[live], part[live[:1]], rtol=1e-12, atol=0)

@@ -5,11 +5,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from sgga_core.driver.step import Steps, until_stalled
-from sgga_core.local.search import Search
+from sgga_core.cuts.crossover import crossover
+from sgga_core.driver.options import checked_parts, checked_tolerance
+from sgga_core.driver.renumbering import in_local_order
+from sgga_core.driver.step import Step, Steps, score, until_stalled
 from sgga_core.messages.trws_messages import Messages
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.parts import in_local_order
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.sgga.scanlines import Scanlines
 
 # (message iterations, guided sweeps); the last repeats. Longer first rounds would end lower, and later.
@@ -32,23 +34,36 @@ def guided(
     without: "guidance" or "merging", to see what each gives.
     """
 
+    share = checked_tolerance(tolerance)
+    without = checked_parts(without)
+
     def rounds(mrf: MRF, labels: Labels) -> Steps:
-        search, trial = Search(mrf, labels, tolerance, without), labels.copy()
-        messages, lines = Messages(mrf), Scanlines(mrf, rng)
+        trial = labels.copy()
+        messages = Messages(mrf)
+        lines = Scanlines(mrf, rng)
+        bound = -np.inf
+
+        def merge() -> Step:
+            if "merging" not in without:
+                crossover(mrf, labels, trial)
+            elif score(mrf, labels) > score(mrf, trial):
+                labels[:] = trial
+            return Step(labels, bound)
+
         for n_iterations, n_sweeps in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
             for _ in range(n_iterations - 1):
                 messages.iterate()
-            search.prove(messages.inward())
+            bound = max(bound, messages.inward())
             lines.receive(messages.held(outward=False))
             messages.outward(trial)
             lines.receive(messages.held(outward=True))
-            yield from search.follow([trial])
+            yield merge()
 
             shares = [*np.arange(n_sweeps) / n_sweeps, *[1] * len(lines.directions)]
             for kept, direction in zip(shares, itertools.cycle(lines.directions), strict=False):
                 lines.sweep(trial, direction, kept, rng, guided="guidance" not in without)
-            yield from search.follow([trial])
-            if search.gap <= search.tolerance * search.size:
+            yield merge()
+            if score(mrf, labels) - bound <= share * mrf.analysis.size(labels):
                 return
 
     yield from until_stalled(mrf, in_local_order(mrf, labels, rounds), PATIENCE, STALLED)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sgga_core.model.forms import lower_envelope
+from sgga_core.messages.convolution import lower_envelope
 from sgga_core.runtime.jit import inline, subroutine
 from sgga_core.runtime.lanes import (
     LANES,

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.model.forms import Forms, add_edge_costs, cheapest, min_convolve
-from sgga_core.model.graph import Adjacency, Terms, node_cost
-from sgga_core.model.subgraph import Subgraph, held_back, is_kept
+from sgga_core.messages.convolution import cheapest, min_convolve
+from sgga_core.model.adjacency import Adjacency
+from sgga_core.model.forms import Forms
+from sgga_core.model.terms import Terms, add_edge_costs, node_cost
 from sgga_core.runtime.jit import kernel
+from sgga_core.sgga.subgraph import Subgraph, held_back, is_kept
 
 
 class Paths(NamedTuple):

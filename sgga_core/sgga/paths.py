@@ -3,18 +3,18 @@
 import numpy as np
 
 from sgga_core.messages.trws_messages import Held
-from sgga_core.model.forms import recognise_forms
+from sgga_core.model.base import Labels
 from sgga_core.model.lattice import Lattice
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.subgraph import Subgraph
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import slices
 from sgga_core.sgga.packing import copy_messages
 from sgga_core.sgga.path_sweep import NO_GUIDE, Guide, Paths, cover_with_paths, sweep_paths
+from sgga_core.sgga.subgraph import Subgraph
 
 
 class PathLines:
     def __init__(self, mrf: MRF, paths: Paths) -> None:
-        self.mrf, self.paths, self.forms, self.guide = mrf, paths, recognise_forms(mrf.terms), NO_GUIDE
+        self.mrf, self.paths, self.forms, self.guide = mrf, paths, mrf.analysis.forms, NO_GUIDE
         self.cumulative = np.empty(
             np.add.reduceat(mrf.n_labels[paths.nodes], paths.first[:-1], dtype=int).max()
         )

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.model.subgraph import ALL, Subgraph, draw
+from sgga_core.sgga.subgraph import ALL, Subgraph, draw
 
 if TYPE_CHECKING:
     from sgga_core.sgga.scanlines import Family

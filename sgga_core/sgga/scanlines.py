@@ -8,10 +8,11 @@ from numpy.typing import ArrayLike
 
 from sgga_core import checks
 from sgga_core.messages.trws_messages import Held
-from sgga_core.model import subgraph
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import note
 from sgga_core.runtime.lanes import LANES
+from sgga_core.sgga import subgraph
 from sgga_core.sgga.band_sweep import MARGIN
 from sgga_core.sgga.bands import Bands, as_lines
 from sgga_core.sgga.grid import MAX_PAIR_LABELS, GridCosts

@@ -9,7 +9,8 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from sgga_core.driver.step import Best, Steps
-from sgga_core.model.mrf import MRF, Labels
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.sgga.block_icm import descend
 from sgga_core.sgga.scanlines import Scanlines
 from sgga_core.sgga.schedule import Schedule, kept_shares

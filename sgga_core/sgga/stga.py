@@ -11,12 +11,12 @@ from numpy.random import Generator
 from sgga_core import checks
 from sgga_core.driver.step import Best, Steps, score
 from sgga_core.local.descent import FEW
-from sgga_core.local.link_rows import sweep_work, table_rows
-from sgga_core.model.forms import recognise_forms
-from sgga_core.model.mrf import MRF, Labels
-from sgga_core.model.subgraph import draw
+from sgga_core.local.link_rows import table_rows
+from sgga_core.model.base import Labels
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import checkpoint, slices
 from sgga_core.sgga.schedule import kept_shares
+from sgga_core.sgga.subgraph import draw
 from sgga_core.sgga.trees import Forest, grow_forest, sweep_trees
 
 STALLED = 0.02  # the descent ends with an iteration that brings no more than this share of its gain
@@ -46,11 +46,11 @@ def stga(
     as_written: a sweep is one tree, and there is no descent.
     """
     sweeps, width = checks.count(sweeps, "sweeps"), mrf.max_labels
-    graph = (mrf.terms, mrf.adjacency, table_rows(mrf), recognise_forms(mrf.terms))
+    graph = (mrf.terms, mrf.adjacency, table_rows(mrf), mrf.analysis.forms)
     work = (np.zeros(len(mrf.costs) + FEW * mrf.n_nodes), np.empty(width), np.empty(3 * width))
 
     best, rows = Best(mrf, labels), 0 if graph[3].power.all() else len(mrf.costs) / mrf.n_nodes
-    node_work = 4 * (sweep_work(mrf) + len(mrf.costs) * rows) / mrf.n_nodes
+    node_work = 4 * (mrf.analysis.sweep_work + len(mrf.costs) * rows) / mrf.n_nodes
 
     def iteration(kept: float) -> Labels:
         for _ in range(sweeps):

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.local.descent import FEW, Rows, add_row
-from sgga_core.model.arcs import links_of
-from sgga_core.model.forms import Forms, add_edge_costs, least, min_convolve
-from sgga_core.model.graph import Adjacency, Terms, node_cost
-from sgga_core.model.subgraph import is_kept
+from sgga_core.messages.convolution import least, min_convolve
+from sgga_core.model.adjacency import Adjacency, links_of
+from sgga_core.model.forms import Forms
+from sgga_core.model.terms import Terms, add_edge_costs, node_cost
 from sgga_core.runtime.jit import inline, kernel, subroutine
+from sgga_core.sgga.subgraph import is_kept
 
 Graph = tuple[Terms, Adjacency, Rows, Forms]
 Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, with FEW more than each node's costs, L and 3L

@@ -1,0 +1,204 @@
+"""What MRFs and factor graphs have in common: nodes with labels and costs. The driver asks for no more."""
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sgga_core import checks
+from sgga_core.model.factors import Factors
+from sgga_core.model.scale import Scale
+from sgga_core.runtime.jit import lazy_kernel
+from sgga_core.runtime.short_loops import unsigned
+from sgga_core.runtime.threads import copied, in_pieces, in_rows
+
+Labels = np.ndarray  # inside the package: flat, int32, one label a node
+COST_WORK = 4  # about the operations that it takes to compare one cost
+
+
+class Model(ABC):
+    """An energy over the labelings of some nodes. A model never changes."""
+
+    costs: np.ndarray  # float64: the nodes' own costs, back to back
+    first_cost: np.ndarray  # (n + 1,) int64: where each node's costs begin
+    n_labels: np.ndarray  # (n,) int32
+    max_labels: int
+    constant: float
+    shape: tuple[int, ...]  # of a labeling
+    # In a model that `prepare` has made finite, a cost this far above its term's least stands for infinity.
+    big_m: float
+
+    @abstractmethod
+    def unchecked_energy(self, labels: Labels) -> float:
+        """For the library's own use: the labels must be valid, flat and int32."""
+
+    @cached_property
+    @abstractmethod
+    def analysis(self) -> Scale:
+        """What solvers need to know of this model."""
+
+    @cached_property
+    @abstractmethod
+    def factor_terms(self) -> Factors:
+        """The costs as the kernels for factors of any order read them."""
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.n_labels)
+
+    @property
+    def has_one_label_count(self) -> bool:
+        return len(self.costs) == self.n_nodes * self.max_labels
+
+    @cached_property
+    def unary(self) -> np.ndarray:
+        """(n, max_labels), padded with inf. With mixed label counts it is a copy, so solvers read `costs`."""
+        padded = self.padded(self.costs, np.inf)
+        padded.flags.writeable = False
+        return padded
+
+    def padded(self, values: np.ndarray, filler: float) -> np.ndarray:
+        """Values that are laid out like `costs`, as an array (n, max_labels)."""
+        if self.has_one_label_count:
+            return values.reshape(self.n_nodes, -1)
+        padded = np.full((self.n_nodes, self.max_labels), filler, values.dtype)
+        padded[np.arange(self.max_labels) < self.n_labels[:, None]] = values
+        return padded
+
+    def energy(self, labels: ArrayLike) -> float:
+        """The energy of a labeling, flat or shaped like the model, summed in float64."""
+        return self.unchecked_energy(self.flat_labels(labels))
+
+    def flat_labels(self, labels: ArrayLike, name: str = "labels") -> Labels:
+        """A checked, flat int32 copy of a labeling."""
+        return self._checked_labels(labels, name, least=0)
+
+    def cheapest_labels(self) -> np.ndarray:
+        """Each node's cheapest label, the lowest on ties: the default starting labeling."""
+        return self._cheapest[0].reshape(self.shape).copy()
+
+    @property
+    def least_costs(self) -> np.ndarray:
+        """(n,): the cost of each node's cheapest label."""
+        return self._cheapest[1]
+
+    def fixed(self, labels: ArrayLike) -> Self:
+        """A new model in which each node must take its entry of `labels`; -1 leaves a node free.
+
+        A labeling that agrees keeps its energy, and any other has infinite energy.
+        """
+        flat = self._checked_labels(checks.unmasked(labels, -1, "labels"), "labels", least=-1)
+        held = np.flatnonzero(flat >= 0)
+        chosen = self.first_cost[held] + flat[held]
+        if (forbidden := np.isinf(self.costs[chosen])).any():
+            node = held[forbidden.argmax()]
+            at = [int(i) for i in np.unravel_index(node, self.shape)]
+            raise ValueError(f"labels{at} is {flat[node]}, which the model forbids there: its cost is inf")
+        costs = self.costs.copy()
+        costs[self.cost_places(held)] = np.inf
+        costs[chosen] = self.costs[chosen]
+        return self.replaced(costs=costs)
+
+    def cost_places(self, nodes: np.ndarray) -> np.ndarray:
+        """Where these nodes' costs lie in `costs`, one node after another."""
+        counts = self.n_labels[nodes]
+        shifts = np.repeat(self.first_cost[nodes + 1] - counts.cumsum(), counts)
+        return shifts + np.arange(len(shifts))
+
+    def reshaped(self, shape: Sequence[int]) -> Self:
+        """The same model, with labelings of another shape."""
+        return self.replaced(shape=self._checked_shape(shape))
+
+    def replaced(self, **changes: Any) -> Self:
+        """The same graph with other attributes, for the library's own use. Nothing is checked."""
+        other = copy.copy(self)
+        other.__setstate__(changes)
+        return other
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle leaves out the cached properties."""
+        return {name: value for name, value in vars(self).items() if not hasattr(type(self), name)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._freeze()
+
+    def _freeze(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    def _adopt_nodes(
+        self, costs: np.ndarray, n_labels: np.ndarray, constant: float, shape: Sequence[int] | None
+    ) -> None:
+        """Take over arrays that are checked."""
+        self.costs = costs
+        self.n_labels = n_labels
+        self.max_labels = int(n_labels.max())
+        if self.has_one_label_count:
+            self.first_cost = np.arange(0, len(costs) + 1, self.max_labels, dtype=np.int64)
+        else:
+            self.first_cost = np.concatenate([[0], np.cumsum(n_labels, dtype=np.int64)])
+        self.constant = float(checks.cost_array(constant, "constant"))
+        self.shape = self._checked_shape((self.n_nodes,) if shape is None else shape)
+        self.big_m = np.inf
+
+    @cached_property
+    def _cheapest(self) -> tuple[Labels, np.ndarray]:
+        labels = np.empty(self.n_nodes, np.int32)
+        costs = np.empty(self.n_nodes)
+        find = partial(_find_cheapest, self.costs, self.first_cost, labels, costs)
+        in_pieces(find, self.n_nodes, COST_WORK * len(self.costs) / self.n_nodes)
+        return labels, costs
+
+    def _checked_labels(self, labels: ArrayLike, name: str, least: int) -> Labels:
+        array = checks.integers(labels, name)
+        if array.shape not in (self.shape, (self.n_nodes,)):
+            raise ValueError(f"{name} has shape {array.shape}; expected {self.shape}")
+        flat = array.ravel()
+
+        def are_in_range(some: np.ndarray, counts: np.ndarray) -> bool:
+            return bool(some.min() >= least and (some < counts).all())
+
+        if not all(in_rows(are_in_range, flat, self.n_labels)):
+            bad = (flat < least) | (flat >= self.n_labels)
+            node = int(bad.argmax())
+            raise ValueError(
+                f"{name}{checks.position(bad.reshape(array.shape))} is {flat[node]}, out of range: "
+                f"that node has labels 0 to {self.n_labels[node] - 1}{', and -1 frees it' if least else ''}"
+            )
+        return copied(flat, np.int32)
+
+    def _checked_shape(self, shape: Sequence[int]) -> tuple[int, ...]:
+        sizes = tuple(checks.count(size, "each size in shape") for size in shape)
+        if math.prod(sizes) != self.n_nodes:
+            raise ValueError(f"shape {sizes} does not hold the model's {self.n_nodes} nodes")
+        return sizes
+
+
+def checked_model(model: Any) -> Model:
+    if not isinstance(model, Model):
+        raise ValueError(f"expected an MRF or a FactorGraph, not {type(model).__name__}")
+    return model
+
+
+@lazy_kernel
+def _find_cheapest(
+    costs: np.ndarray, first_cost: np.ndarray, labels: np.ndarray, least: np.ndarray, start: int, stop: int
+) -> None:
+    """Enter the cheapest label of the nodes from `start` to `stop`, the lowest on ties, and its cost."""
+    for node in range(start, stop):
+        first = first_cost[node]
+        best = 0
+        lowest = costs[unsigned(first)]
+        for label in range(1, first_cost[node + 1] - first):
+            cost = costs[unsigned(first + label)]
+            best = label if cost < lowest else best
+            lowest = min(cost, lowest)
+        labels[node] = best
+        least[node] = lowest

@@ -1,6 +1,4 @@
-"""The parts of annealing, STGA and MCMC-GD."""
-
-import itertools
+"""The parts of annealing and MCMC-GD."""
 
 import naive
 import numpy as np
@@ -9,7 +7,6 @@ import pytest
 import sgga_core as sg
 from sgga_core.local.clusters import pull_clusters
 from sgga_core.local.sampler import Sampler, sampling_rows, temperature_ranges
-from sgga_core.sgga.stga import random_forest, random_tree
 from sgga_core.sgga.subgraph import draw, is_kept
 
 pytestmark = pytest.mark.kernels
@@ -83,42 +80,6 @@ def test_slower_annealing_ends_lower():
     assert energies[2] < 1.02 * sg.solve(mrf, "trws").energy < sg.solve(mrf, "icm").energy
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_trees_are_induced_maximal_and_cover_the_nodes(seed):
-    for mrf in (naive.random_model(seed, max_nodes=12), naive.random_grid(seed, (7, 9), sg.potts(2), 8)):
-        forest = random_forest(mrf, np.random.default_rng(seed))
-        assert sorted(forest.nodes) == list(range(mrf.n_nodes))
-        for start, end in itertools.pairwise(forest.first):
-            children = forest.nodes[start + 1 : end]
-            inner = np.isin(mrf.edges, forest.nodes[start:end]).all(axis=1)
-            assert sorted(forest.edge[children]) == np.flatnonzero(inner).tolist()
-        tree = random_tree(mrf, np.random.default_rng(seed))
-        assert np.array_equal(tree, forest.nodes[: forest.first[1]])
-        inside = np.isin(mrf.edges, tree)
-        assert 1 not in np.bincount(mrf.edges[~inside & inside[:, ::-1]])  # else that node could join
-
-
-def test_the_first_stga_iteration_minimises_each_tree_alone():
-    for seed in range(30):
-        mrf = naive.random_model(seed)
-        tree = random_forest(mrf, np.random.default_rng(seed)).tree
-        inner = tree[mrf.edges[:, 0]] == tree[mrf.edges[:, 1]]
-        trees = mrf.with_costs(mrf.costs, mrf.weights * inner, mrf.tables.values)
-        assert trees.energy(next(sg.iterate(mrf, "stga", seed)).labels) == pytest.approx(naive.optimum(trees))
-
-
-def test_algorithm_2_as_written_moves_one_tree_an_iteration_and_stops_with_the_schedule():
-    for seed in range(30):
-        mrf = naive.random_model(seed)
-        tree, start = random_tree(mrf, np.random.default_rng(seed)), mrf.cheapest_labels()
-        states = list(sg.iterate(mrf, "stga", seed, rho=0.5, as_written=True))
-        assert len(states) == 10  # 0.5^10 is the first dropped share below a thousandth
-        assert np.array_equal(np.delete(states[0].labels, tree), np.delete(start, tree))
-        inner = np.isin(mrf.edges, tree).all(axis=1)
-        alone = mrf.with_costs(mrf.costs, mrf.weights * inner, mrf.tables.values)
-        assert alone.energy(states[0].labels) == pytest.approx(naive.optimum(alone))
-
-
 @pytest.mark.filterwarnings("ignore:overflow")  # the hash of `is_kept` wraps round
 @pytest.mark.parametrize("allowed", [0.0, 2.0])
 def test_a_cluster_moves_if_the_rise_is_allowed(allowed):
@@ -151,8 +112,6 @@ def test_mcmc_gd_is_no_worse_than_its_anchors():
         ("annealing", "sweeps", 0),
         ("annealing", "hot", np.inf),
         ("annealing", "cold", -1),
-        ("stga", "rho", 1.5),
-        ("stga", "sweeps", 0.5),
         ("mcmc_gd", "rounds", 0),
         ("mcmc_gd", "chains", 0),
         ("mcmc_gd", "anchor_iterations", 0),

@@ -10,14 +10,12 @@ from numpy.random import Generator
 
 from sgga_core import checks
 from sgga_core.driver.step import Best, Steps, score
-from sgga_core.local.descent import FEW
-from sgga_core.local.link_rows import table_rows
 from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import checkpoint, slices
 from sgga_core.sgga.schedule import kept_shares
 from sgga_core.sgga.subgraph import draw
-from sgga_core.sgga.trees import Forest, grow_forest, sweep_trees
+from sgga_core.sgga.trees import FEW, Forest, grow_forest, sweep_trees, table_rows
 
 STALLED = 0.02  # the descent ends with an iteration that brings no more than this share of its gain
 

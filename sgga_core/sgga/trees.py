@@ -4,13 +4,48 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.local.descent import FEW, Rows, add_row
 from sgga_core.messages.convolution import least, min_convolve
 from sgga_core.model.adjacency import Adjacency, links_of
 from sgga_core.model.forms import Forms
+from sgga_core.model.mrf import MRF
 from sgga_core.model.terms import Terms, add_edge_costs, node_cost
 from sgga_core.runtime.jit import inline, kernel, subroutine
 from sgga_core.sgga.subgraph import is_kept
+
+FEW = 4  # labels; rows of costs must have this much room, and `Rows.values` this much to spare
+
+
+class Rows(NamedTuple):
+    """Each link's costs, laid out so that a node reads them from adjacent memory."""
+
+    weight: np.ndarray  # (2m,), in the order of the adjacency's links
+    table: np.ndarray  # (2m,): indexed [the neighbour's label, the node's own]
+    values: np.ndarray  # the tables and their transposes, back to back
+    start: np.ndarray
+    length: np.ndarray  # of each table's rows
+
+
+@inline
+def add_row(rows: Rows, link: int, other_label: int, costs: np.ndarray, size: int, kept: bool) -> None:
+    """Add a link's costs to its node's labels. A dropped one adds 0: a random branch would cost more."""
+    weight, table = rows.weight[link] * kept, rows.table[link]
+    origin = np.uint64(rows.start[table] + other_label * rows.length[table])
+    if size <= FEW:  # a loop of fixed length is unrolled
+        for label in range(FEW):
+            costs[label] += weight * rows.values[origin + np.uint64(label)]
+        return
+    for label in range(size):
+        costs[label] += weight * rows.values[origin + np.uint64(label)]
+
+
+def table_rows(mrf: MRF) -> Rows:
+    count, links = len(mrf.tables), mrf.adjacency
+    both = mrf.tables.select(np.arange(count).repeat(2), np.tile([False, True], count), spare=FEW)
+    table = 2 * mrf.table_index[links.edge] + (links.neighbour == mrf.edges[links.edge, 1])
+    return Rows(
+        mrf.weights[links.edge], table.astype(np.uint32), both.values, both.start, both.shapes[:, 1].copy()
+    )
+
 
 Graph = tuple[Terms, Adjacency, Rows, Forms]
 Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, with FEW more than each node's costs, L and 3L

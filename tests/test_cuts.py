@@ -157,7 +157,7 @@ def test_reused_buffers_and_any_starting_flows_give_the_same_gain():
     for alpha in [*range(6)] * 2:
         proposal = np.where(rng.random(mrf.n_nodes) < 0.8, np.int32(alpha), labels)
         before, expected = mrf.energy(labels), Fusion(mrf).fuse(labels.copy(), proposal)
-        gain = fusion.fuse(labels, proposal, rng.integers(-50, 50, mrf.n_edges).astype(np.float32))
+        gain = fusion.fuse(labels, proposal, key=alpha % 2)
         assert gain == expected == before - mrf.energy(labels)
 
 

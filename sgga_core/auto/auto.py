@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from sgga_core.auto.search import Search
 from sgga_core.auto.sharpening import in_doubt, sharpen
-from sgga_core.cuts.direct import as_binary, roof_dual
+from sgga_core.cuts.binary import as_binary, roof_dual
 from sgga_core.cuts.expansion import expansion
 from sgga_core.driver.options import checked_parts, checked_tolerance
 from sgga_core.driver.renumbering import in_local_order

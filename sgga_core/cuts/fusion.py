@@ -1,5 +1,7 @@
 """The fusion move (Lempitsky et al. 2010): every node keeps its label or takes a proposed one."""
 
+from collections.abc import Hashable
+
 import numpy as np
 
 from sgga_core.cuts import moves
@@ -17,16 +19,19 @@ class Fusion:
         self.mrf, self.network = mrf, Network.empty(mrf.n_nodes, mrf.n_edges)
         self.graph = (mrf.terms, mrf.adjacency, self.network)
         self.nodes = np.empty(mrf.n_nodes, np.uint32)
+        self.flows: dict[Hashable, np.ndarray] = {}
 
-    def fuse(self, labels: Labels, proposal: Labels, flows: np.ndarray = NO_FLOWS) -> float:
+    def fuse(self, labels: Labels, proposal: Labels, key: Hashable = None) -> float:
         """Move `labels` towards `proposal` in place, and return the fall in energy; with 0, nothing moved.
 
         The move is the best possible if it is submodular. Otherwise nodes that QPBO leaves open stay put.
-        flows: float32, one for each edge and zero at first. The move starts from them and leaves its own
-        there, which makes the next move with a like proposal much quicker.
+        key: names a move that recurs, such as ("constant", 3) or ("shifted", -1). Its flow is kept, and the
+            next move of that name starts from it. That saves time, and changes no result.
         """
+        if key is not None and key not in self.flows and (len(self.flows) + 1) * self.mrf.n_edges <= 2**27:
+            self.flows[key] = np.zeros(self.mrf.n_edges, np.float32)
         choice = moves.Choice(labels, proposal)
-        nodes = self.cut(choice, flows)
+        nodes = self.cut(choice, self.flows.get(key, NO_FLOWS))
         return moves.accept(*self.graph, nodes, choice, labels)
 
     def cut(self, choice: moves.Choice, flows: np.ndarray = NO_FLOWS) -> np.ndarray:

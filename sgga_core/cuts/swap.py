@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sgga_core.cuts.expansion import coarse_to_fine
 from sgga_core.cuts.fusion import Fusion
+from sgga_core.cuts.proposals import coarse_to_fine
 from sgga_core.cuts.swap_kernels import swap_with
 from sgga_core.driver.step import Steps
 from sgga_core.model.base import Labels
@@ -20,7 +20,7 @@ def swap(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     shared = range(mrf.n_labels.min())
     commonest = int(np.argmin([mrf.costs[mrf.first_cost[:-1] + label].sum() for label in shared]))
     labels[:] = min(labels, np.full_like(labels, commonest), key=mrf.energy)
-    fusion, order = Fusion(mrf), (commonest + coarse_to_fine(mrf.max_labels)) % mrf.max_labels
+    fusion, order = Fusion(mrf), (commonest + np.array(coarse_to_fine(mrf.max_labels))) % mrf.max_labels
     stale = np.ones(mrf.max_labels, bool)  # labels in or beside which something changed
     while stale.any():
         start, moved = labels.copy(), np.zeros(mrf.n_nodes, bool)

@@ -85,8 +85,8 @@ def test_a_message_goes_into_the_end_that_held_names(monkeypatch):
     mrf = sg.MRF.grid(unary, [[0, 1], [3, 0]])
     messages = Messages(mrf)
     assert messages.seams
-    messages.inward()
-    held = messages.held(outward=False)
+    messages.backward_pass()
+    held = messages.held(forward=False)
     # The sender is sure of label 1, so label 0 costs 3 at the upper end and 1 at the lower.
     assert np.array_equal(held.values[held.start] / held.scale, np.where(held.into_upper, 3, 1))
 

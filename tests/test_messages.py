@@ -50,7 +50,7 @@ def check_against_plain_code(mrf, dtype=np.float32, boost=1):
     messages, labels, bounds = Messages(mrf), np.zeros(mrf.n_nodes, np.int32), []
     assert messages.is_forest or messages.values.dtype == dtype
     for _ in range(2):
-        bounds.append(messages.prove(labels) if boost == 1 else messages.iterate(labels, boost))
+        bounds.append(messages.iterate_with_bound(labels) if boost == 1 else messages.iterate(labels, boost))
     order = np.concatenate([np.arange(block.start, block.stop) for block in messages.wide + messages.seams])
     expected_bounds, expected_labels = plain_trws(mrf, 2, order, boost)
     assert mrf.energy(labels) == pytest.approx(mrf.energy(expected_labels))
@@ -190,7 +190,7 @@ def test_a_part_goes_on_from_the_messages_of_the_whole(seed):
     for messages in whole, alone:
         messages.iterate()
     part.inherit(whole, nodes)
-    assert part.prove() == pytest.approx(alone.prove(), rel=1e-5, abs=1e-3)
+    assert part.iterate_with_bound() == pytest.approx(alone.iterate_with_bound(), rel=1e-5, abs=1e-3)
 
 
 def test_seams_hardly_slow_the_bound_and_leave_it_true(monkeypatch):
@@ -200,7 +200,7 @@ def test_seams_hardly_slow_the_bound_and_leave_it_true(monkeypatch):
         messages = Messages(mrf)
         for _ in range(20):
             messages.iterate()
-        bounds.append(messages.prove())
+        bounds.append(messages.iterate_with_bound())
     assert messages.seams and bounds[1] == pytest.approx(bounds[0], rel=1e-3)
     assert bounds[1] <= sg.solve(mrf, time_limit=0.2).energy
 
@@ -230,3 +230,27 @@ def test_the_bound_rises_and_stays_below_the_optimum_on_grids(seed):
     result = sg.solve(mrf, "trws")
     assert result.lower_bound <= naive.optimum(mrf) + 1e-12
     assert result.lower_bound > 0.5 * naive.optimum(mrf)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_least_costs_of_the_reparametrisation_add_up_to_the_bound(seed, monkeypatch):
+    monkeypatch.setattr(blocks, "LEAST_WORK", 1)
+    if seed < 2:
+        mrf = without_ties(naive.random_grid(seed, (60, 3), TABLES["asymmetric"](3), 8))
+    else:
+        mrf = naive.random_model(seed, max_nodes=12, max_labels=40)
+    messages = Messages(mrf)
+    twin = Messages(mrf)
+    messages.iterate()
+    twin.iterate()
+    values, start = messages.reparametrisation()
+    unary = [mrf.unary[node, :size].copy() for node, size in enumerate(mrf.n_labels)]
+    bound = mrf.constant
+    for edge, (p, q) in enumerate(mrf.edges):
+        into_p = values[start[edge, 0] :][: mrf.n_labels[p]]
+        into_q = values[start[edge, 1] :][: mrf.n_labels[q]]
+        unary[p] += into_p
+        unary[q] += into_q
+        bound += (mrf.edge_table(edge) - into_p[:, None] - into_q).min()
+    bound += sum(costs.min() for costs in unary)
+    assert bound == pytest.approx(twin.iterate_with_bound(), rel=1e-5, abs=1e-3)

@@ -49,7 +49,7 @@ def _stages(search: Search) -> Steps:
     for n_plain, n_sharp in ROUNDS:
         for _ in range(n_plain - 1):
             messages.iterate()
-        search.raise_bound(messages.prove(decoded, margins))
+        search.raise_bound(messages.iterate_with_bound(decoded, margins))
         search.merge(decoded)
         yield search.step()
         sharpen(search, messages, in_doubt(search, decoded, margins), n_sharp)

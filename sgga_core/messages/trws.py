@@ -18,7 +18,7 @@ def trws(mrf: MRF, labels: Labels, rng: Generator) -> Steps:
     def iterations(mrf: MRF, labels: Labels) -> Steps:
         messages = Messages(mrf)
         while True:
-            bound = messages.prove(labels)
+            bound = messages.iterate_with_bound(labels)
             yield Step(labels, bound)
 
     yield from until_stalled(mrf, in_local_order(mrf, labels, iterations), PATIENCE, STALLED)

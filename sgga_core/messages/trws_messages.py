@@ -2,11 +2,17 @@
 
 import itertools
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
 from sgga_core.messages import wiring
+from sgga_core.messages.edge_messages import (
+    Held,
+    Reparametrisation,
+    copy_held,
+    empty_reparametrisation,
+    move_beliefs_to_edges,
+)
 from sgga_core.messages.long_pass import long_pass
 from sgga_core.messages.short_pass import short_pass
 from sgga_core.messages.unit_tables import unit_tables
@@ -23,15 +29,6 @@ WIDTHS = (4, 8, 16, 24, 32)
 STRONG = 8
 BLURRED = 1e-6  # of the bound: float32 may not round away more than this, once the bound has all but settled
 _NO_LABELS, _NO_MARGINS = np.empty(0, np.int32), np.empty(0, np.float32)
-
-
-class Held(NamedTuple):
-    """The messages of the last pass: values[start[e]:] / scale went into end into_upper[e] of edge e."""
-
-    values: np.ndarray
-    start: np.ndarray
-    into_upper: np.ndarray
-    scale: float
 
 
 class Messages:
@@ -116,33 +113,47 @@ class Messages:
         copy = partial(wiring.inherit, *both, nodes, self.mrf.n_labels, self.scale / whole.scale)
         in_pieces(copy, len(nodes), self.work / len(nodes))
 
-    def iterate(self, labels: Labels = _NO_LABELS, boost: float = 1) -> None:
-        """Pass inward and then outward. It reads off `labels`, if given."""
-        self._pass(self._sweep(False, boost=boost), self._sweep(True, labels, boost=boost))
+    def iterate(self, decoded: Labels = _NO_LABELS, boost: float = 1) -> None:
+        """A backward pass and a forward pass. The second decodes a labeling into `decoded`, if given."""
+        self._pass(self._sweep(False, boost=boost), self._sweep(True, decoded, boost=boost))
 
-    def prove(self, labels: Labels = _NO_LABELS, margins: np.ndarray = _NO_MARGINS) -> float:
+    def iterate_with_bound(self, decoded: Labels = _NO_LABELS, margins: np.ndarray = _NO_MARGINS) -> float:
         """An iteration that returns a lower bound, for which it passes less across the seams.
 
-        margins: float32, filled with how clearly each of the `labels` was chosen.
+        margins: (n,) float32, filled with how clearly each decoded label was chosen.
         """
-        return self._bound(*self._pass(self._sweep(False, proves=True), self._sweep(True, labels, margins)))
+        return self._bound(*self._pass(self._sweep(False, proves=True), self._sweep(True, decoded, margins)))
 
-    def inward(self) -> float:
-        """The first half of `prove`, for a caller who needs what it leaves."""
+    def backward_pass(self) -> float:
+        """The first half of `iterate_with_bound`, for a caller who needs the messages that it leaves."""
         return self._bound(*self._pass(self._sweep(False, proves=True)))
 
-    def outward(self, labels: Labels) -> None:
+    def forward_pass(self, decoded: Labels = _NO_LABELS) -> None:
         """The second half."""
-        self._pass(self._sweep(True, labels))
+        self._pass(self._sweep(True, decoded))
 
-    def held(self, outward: bool) -> Held:
+    def reparametrisation(self) -> Reparametrisation:
+        """Run one more iteration, and return the reparametrisation whose least costs add up to its bound."""
+        mrf = self.mrf
+        result = empty_reparametrisation(mrf)
+        before = self.held(forward=True)
+        copy_held(mrf.terms, before, result)
+        self.backward_pass()
+        copy_held(mrf.terms, self.held(forward=False), result)
+        gamma = np.ones(mrf.n_nodes) if self.is_forest else self.wiring.shares[:, 1].astype(np.float64)
+        is_link = mrf.weights * self.tables.factors[mrf.table_index] != 0
+        move_beliefs_to_edges(mrf.terms, is_link, before.into_upper, gamma, result)
+        self.forward_pass()
+        return result
+
+    def held(self, forward: bool) -> Held:
         """What the last pass left, which went this way."""
         in_seam, costs = np.zeros(self.mrf.n_nodes, bool), self.costs
         for seam in self.seams:
             in_seam[seam.start : seam.stop] = True
         lower, upper = in_seam[self.mrf.edges].T
         slots = np.arange(self.mrf.n_edges) * costs.vectors if costs.vectors else costs.slot[:-1]
-        return Held(self.values, slots * len(costs.lanes), (lower <= upper) == outward, self.scale)
+        return Held(self.values, slots * len(costs.lanes), (lower <= upper) == forward, self.scale)
 
     def _sweep(
         self,

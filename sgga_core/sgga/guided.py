@@ -53,10 +53,10 @@ def guided(
         for n_iterations, n_sweeps in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
             for _ in range(n_iterations - 1):
                 messages.iterate()
-            bound = max(bound, messages.inward())
-            lines.receive(messages.held(outward=False))
-            messages.outward(trial)
-            lines.receive(messages.held(outward=True))
+            bound = max(bound, messages.backward_pass())
+            lines.receive(messages.held(forward=False))
+            messages.forward_pass(trial)
+            lines.receive(messages.held(forward=True))
             yield merge()
 
             shares = [*np.arange(n_sweeps) / n_sweeps, *[1] * len(lines.directions)]

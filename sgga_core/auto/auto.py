@@ -1,59 +1,93 @@
-"""The default method."""
+"""The default method. It guesses nothing about which stage will help a model: each gets a turn."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
-import numpy as np
 from numpy.random import Generator
 
+from sgga_core.auto import stages
 from sgga_core.auto.search import Search
-from sgga_core.auto.sharpening import in_doubt, sharpen
-from sgga_core.cuts.binary import as_binary, roof_dual
-from sgga_core.cuts.expansion import expansion
 from sgga_core.driver.options import checked_parts, checked_tolerance
 from sgga_core.driver.renumbering import in_local_order
-from sgga_core.driver.step import Steps, best_of
-from sgga_core.local.annealing import annealing
-from sgga_core.messages.trws_messages import Messages
+from sgga_core.driver.step import Steps
 from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
+from sgga_core.runtime.context import current, note
 
-ROUNDS = ((5, 16), (8, 28), (20, 30), (40, 40))  # iterations of TRW-S, and of sharpening
+STAGES: tuple[type[stages.Stage], ...] = (
+    stages.MinimumCut,
+    stages.MessagePassing,
+    stages.Expansion,
+    stages.FusionMoves,
+    stages.Sampling,
+    stages.Graduation,
+)
+
+TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove more, and take longer.
+# A lower energy is a gain if it is this share of the tolerance. Less would go on for smaller gains.
+LEAST_GAIN = 0.1
+# A stage keeps the turn while each one leaves at most this share of the gap: the others could add little.
+CONVERGING = 0.75
+# A stage is idle once it has done its share of this much work without a gain: so many operations, or so many
+# sweeps over a small model. More would end lower where the gap stays open, and later.
+PATIENCE = 2**27
+PATIENCE_SWEEPS = 2**11
 
 
 def auto(
     mrf: MRF, labels: Labels, rng: Generator, *, tolerance: float | None = None, without: Collection[str] = ()
 ) -> Steps:
-    """Run the stages in turn, until the gap is closed."""
-    share = checked_tolerance(tolerance)
+    """Run the stages until the gap is closed, or until each has had a turn and gained nothing.
+
+    tolerance: the share of the energy's size at which the gap counts as closed.
+    without: some of "guidance", "merging", "restarts" and "cuts", to see what each gives.
+    """
+    share = checked_tolerance(tolerance, TOLERANCE)
+    parts = checked_parts(without)
 
     def run(mrf: MRF, labels: Labels) -> Steps:
-        search = Search(mrf, labels, rng, checked_parts(without))
-        for step in _stages(search):
-            yield step
-            if search.gap <= share * search.size:
+        search = Search(mrf, labels, rng, parts)
+        for work in _turns(search, LEAST_GAIN * share):
+            yield search.step()
+            # A little more work costs the user nothing, so the default tolerance takes time to grow.
+            grown = 1 if tolerance is not None else min(1, work / PATIENCE)
+            if search.gap <= grown * share * search.size:
                 return
 
     yield from in_local_order(mrf, labels, run)
 
 
-def _stages(search: Search) -> Steps:
-    mrf = search.mrf
-    if choice := as_binary(mrf):
-        decided, bound = roof_dual(mrf, choice)
-        np.copyto(search.labels, decided, where=decided >= 0)
-        search.raise_bound(search.energy if bound is None else bound)
-        yield search.step()
-    messages = Messages(mrf)
-    decoded = search.labels.copy()
-    margins = np.empty(mrf.n_nodes, np.float32)
-    for n_plain, n_sharp in ROUNDS:
-        for _ in range(n_plain - 1):
-            messages.iterate()
-        search.raise_bound(messages.iterate_with_bound(decoded, margins))
-        search.merge(decoded)
-        yield search.step()
-        sharpen(search, messages, in_doubt(search, decoded, margins), n_sharp)
-        yield search.step()
-    for solver in (expansion, annealing):
-        search.merge(best_of(mrf, solver(mrf, search.labels.copy(), search.rng)))
-        yield search.step()
+def _turns(search: Search, least_gain: float) -> Iterator[float]:
+    """Give the stages turns until all are idle. Yields the work so far, whenever there may be news."""
+    able = [stage(search) for stage in STAGES if stage.can_run(search)]
+    fruitless = dict.fromkeys(able, 0.0)  # each stage's work since the last gain that it could build on
+    patience = min(PATIENCE, PATIENCE_SWEEPS * search.model.analysis.sweep_work)
+    work = 0.0
+
+    def is_idle(stage: stages.Stage) -> bool:
+        # Under a time limit, no stage is idle while it has something new to try.
+        return stage.is_spent or (fruitless[stage] >= stage.share * patience and not current().timed)
+
+    def debt(stage: stages.Stage) -> float:
+        """The turn goes to the stage that would have wasted the least, for its share. So none starves."""
+        return (fruitless[stage] + stage.work) / stage.share
+
+    stage = able[0]
+    while True:
+        energy = search.energy
+        gap = search.gap
+        work += stage.work
+        fruitless[stage] += stage.work
+        note(stage.name)
+        for _ in stage.turn():
+            yield work
+
+        is_converging = search.gap <= CONVERGING * gap
+        if energy - search.energy > least_gain * search.size:
+            fruitless.update((other, 0.0) for other in able if other.improves_the_best)
+            fruitless[stage] = 0.0
+        if is_converging and not stage.is_spent:
+            fruitless[stage] = 0.0
+        elif waiting := [other for other in able if not is_idle(other)]:
+            stage = min(waiting, key=debt)
+        else:
+            return

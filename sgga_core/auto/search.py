@@ -1,23 +1,31 @@
-"""The state that the default's stages share: the best labeling, the best bound, and where the gap is."""
+"""What the default's stages share: the best labeling and the best bound so far."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from sgga_core.cuts.binary import as_binary
 from sgga_core.cuts.crossover import crossover
+from sgga_core.cuts.fusion import Fusion
 from sgga_core.driver.step import Step, score
 from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
 from sgga_core.model.submodels import condition
 
+# A labeling that is lower than the best one, and differs from it at this share of the nodes, may just replace
+# it. Merging the two would gain a little, and take as long as several iterations of TRW-S.
+UNLIKE = 0.03
+
 
 class Search:
-    """`labels` is the best labeling so far, and is changed in place."""
+    """`labels` is the best labeling so far, and is changed in place. `model` is an MRF or a FactorGraph."""
 
-    def __init__(self, mrf: MRF, labels: Labels, rng: Generator, without: frozenset[str]) -> None:
-        self.mrf = mrf
+    def __init__(self, model: Any, labels: Labels, rng: Generator, without: frozenset[str]) -> None:
+        self.model = model
         self.labels = labels
         self.rng = rng
         self.without = without
@@ -25,30 +33,54 @@ class Search:
 
     @property
     def energy(self) -> float:
-        return score(self.mrf, self.labels)
-
-    @property
-    def size(self) -> float:
-        return self.mrf.analysis.size(self.labels)
+        return score(self.model, self.labels)
 
     @property
     def gap(self) -> float:
         return self.energy - self.bound
 
+    @property
+    def size(self) -> float:
+        """That of `Scale.size`. Its sample can err high, but the size cannot be more than all that is paid."""
+        analysis = self.model.analysis
+        return min(analysis.size(self.labels), self.energy - self.model.constant - analysis.least_energy)
+
+    @cached_property
+    def choice(self) -> Any:
+        return as_binary(self.model)
+
+    @cached_property
+    def fusion(self) -> Fusion:
+        return Fusion(self.model)
+
     def raise_bound(self, bound: float) -> None:
         self.bound = max(self.bound, bound)
 
     def merge(self, rival: Labels) -> None:
-        """Take whatever is better in another labeling."""
-        if "merging" not in self.without:
-            crossover(self.mrf, self.labels, rival)
-        elif self.energy > score(self.mrf, rival):
+        """Take each connected part of another labeling that is better than ours."""
+        if "merging" not in self.without and isinstance(self.model, MRF):
+            crossover(self.model, self.labels, rival)
+        elif self.energy > score(self.model, rival):
             self.labels[:] = rival
+
+    def take_or_merge(self, rival: Labels) -> None:
+        is_unlike = np.count_nonzero(rival != self.labels) > UNLIKE * len(rival)
+        if is_unlike and self.energy > score(self.model, rival):
+            self.labels[:] = rival
+        else:
+            self.merge(rival)
+
+    def fuse(self, rival: Labels) -> None:
+        """Merge, and then let a cut share out the parts. On a dense graph, all differences are one part."""
+        before = self.labels.copy()
+        self.merge(rival)
+        if self.without.isdisjoint(("merging", "cuts")) and isinstance(self.model, MRF):
+            self.fusion.fuse(self.labels, np.where(self.labels == rival, before, rival))
 
     @contextmanager
     def within(self, nodes: np.ndarray) -> Iterator["Search"]:
         """A search among these nodes, given the rest. What it finds is kept, even at a deadline."""
-        part = Search(condition(self.mrf, nodes, self.labels), self.labels[nodes], self.rng, self.without)
+        part = Search(condition(self.model, nodes, self.labels), self.labels[nodes], self.rng, self.without)
         try:
             yield part
         finally:

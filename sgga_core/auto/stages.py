@@ -1,0 +1,221 @@
+"""The stages of the default method. Each says which models it can run on, never which it will help."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from sgga_core.auto.search import Search
+from sgga_core.auto.sharpening import nodes_in_doubt, sharpen
+from sgga_core.cuts import proposals
+from sgga_core.cuts.binary import as_binary, roof_dual
+from sgga_core.cuts.expansion import expansion
+from sgga_core.driver.step import best_of
+from sgga_core.local.annealing import annealing
+from sgga_core.messages.trws_messages import Messages
+from sgga_core.model.mrf import MRF
+from sgga_core.runtime.context import CALL
+from sgga_core.sgga.sgga import sgga
+
+Turn = Iterator[None]  # it yields whenever the search has news for the driver
+
+
+class Stage(ABC):
+    name: str  # for `Result.path`
+    part = ""  # the word with which `without` leaves it out
+    share = 1.0  # of the work, beside the other stages' shares
+    improves_the_best = False  # whether it starts from the best labeling, so that a new one is a new chance
+
+    def __init__(self, search: Search) -> None:
+        self.search = search
+        self.n_turns = 0
+
+    @classmethod
+    def can_run(cls, search: Search) -> bool:
+        return isinstance(search.model, MRF) and cls.part not in search.without
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether another turn would only repeat the last."""
+        return False
+
+    @property
+    @abstractmethod
+    def work(self) -> float:
+        """About the operations that the next turn will take."""
+
+    def turn(self) -> Turn:
+        yield from self._run()
+        self.n_turns += 1
+
+    @abstractmethod
+    def _run(self) -> Turn: ...
+
+
+class MinimumCut(Stage):
+    """If no node has more than two labels worth considering, one cut solves the model or QPBO a part of it."""
+
+    name = "minimum cut"
+    part = "cuts"
+
+    @classmethod
+    def can_run(cls, search: Search) -> bool:
+        return super().can_run(search) and search.choice is not None
+
+    @property
+    def is_spent(self) -> bool:
+        return self.n_turns > 0
+
+    @property
+    def work(self) -> float:
+        return move_work(self.search.model)
+
+    def _run(self) -> Turn:
+        search = self.search
+        decided, bound = roof_dual(search.model, search.choice)
+        np.copyto(search.labels, decided, where=decided >= 0)
+        search.raise_bound(search.energy if bound is None else bound)
+        yield
+
+
+class MessagePassing(Stage):
+    """TRW-S raises the bound, and its messages are then sharpened into a labeling. Each turn is longer."""
+
+    name = "messages"
+    share = 4.0
+    # Iterations of TRW-S and of sharpening in each turn; the last repeats. Longer first turns would end
+    # lower, and later.
+    ITERATIONS = ((5, 16), (8, 28), (20, 30), (40, 40), (80, 60), (160, 80), (320, 120))
+    BOUND_EVERY = 7  # iterations: each bound is a chance to stop, and slows the messages a little
+
+    @cached_property
+    def messages(self) -> Messages:
+        return Messages(self.search.model)
+
+    @property
+    def _iterations(self) -> tuple[int, int]:
+        return self.ITERATIONS[min(self.n_turns, len(self.ITERATIONS) - 1)]
+
+    @property
+    def work(self) -> float:
+        return sum(self._iterations) * (self.search.model.analysis.sweep_work + CALL)
+
+    def _run(self) -> Turn:
+        search = self.search
+        n_plain, n_sharp = self._iterations
+        decoded = np.empty_like(search.labels)
+        if self.n_turns == 0:  # which is all that a forest needs, and an early answer under a time limit
+            search.raise_bound(self.messages.iterate_with_bound(decoded))
+            search.take_or_merge(decoded)
+            yield
+        for n_left in range(n_plain - 1, 0, -1):
+            if n_left % self.BOUND_EVERY == 0:
+                search.raise_bound(self.messages.iterate_with_bound())
+                yield
+            else:
+                self.messages.iterate()
+        margins = np.empty(len(decoded), np.float32)
+        search.raise_bound(self.messages.iterate_with_bound(decoded, margins))
+        search.take_or_merge(decoded)
+        if "guidance" not in search.without:
+            sharpen(search, self.messages, nodes_in_doubt(search, decoded, margins), n_sharp)
+        yield
+
+
+class Expansion(Stage):
+    """Alpha-expansion from the cheapest labels. Cuts carry a label any distance, where messages crawl."""
+
+    name = "expansion"
+    part = "cuts"
+    share = 4.0
+    CYCLES = 3  # that a run takes, about
+
+    @property
+    def is_spent(self) -> bool:
+        return self.n_turns > 0
+
+    @property
+    def work(self) -> float:
+        return self.CYCLES * self.search.model.max_labels * move_work(self.search.model)
+
+    def _run(self) -> Turn:
+        search = self.search
+        trial = search.model.cheapest_labels().ravel()
+        try:
+            for _ in expansion(search.model, trial, search.rng):
+                pass
+        finally:  # also when the time is up
+            search.merge(trial)
+        search.fuse(trial)
+        yield
+
+
+class FusionMoves(Stage):
+    """Offer the best labeling each label, and itself shifted up or down."""
+
+    name = "fusion"
+    part = "cuts"
+    improves_the_best = True
+    settled_at = np.inf  # the energy at which its last turn gained nothing
+
+    @property
+    def is_spent(self) -> bool:
+        return self.search.energy >= self.settled_at
+
+    @property
+    def work(self) -> float:
+        return (self.search.model.max_labels + 2) * move_work(self.search.model)
+
+    def _run(self) -> Turn:
+        search = self.search
+        mrf = search.model
+        before = search.energy
+        for step in (1, -1):
+            while search.fusion.fuse(search.labels, proposals.shifted(mrf, search.labels, step)):
+                pass
+        for alpha in proposals.coarse_to_fine(mrf.max_labels):
+            proposal = proposals.constant(mrf, search.labels, alpha)
+            search.fusion.fuse(search.labels, proposal, key=("constant", alpha))
+        if search.energy >= before:
+            self.settled_at = before
+        yield
+
+
+class Sampling(Stage):
+    name = "annealing"
+    part = "restarts"
+    share = 8.0
+    improves_the_best = True
+
+    @property
+    def work(self) -> float:
+        return 100 * 2**self.n_turns * (self.search.model.analysis.sweep_work + CALL) / 4
+
+    def _run(self) -> Turn:
+        search = self.search
+        run = annealing(search.model, search.labels.copy(), search.rng, sweeps=100 * 2**self.n_turns)
+        search.fuse(best_of(search.model, run))
+        yield
+
+
+class Graduation(Stage):
+    """A run of SGGA, on new random subgraphs each time."""
+
+    name = "sgga"
+    part = "restarts"
+
+    @property
+    def work(self) -> float:
+        return 256 * (self.search.model.analysis.sweep_work + CALL)
+
+    def _run(self) -> Turn:
+        search = self.search
+        run = sgga(search.model, search.model.cheapest_labels().ravel(), search.rng)
+        search.fuse(best_of(search.model, run))
+        yield
+
+
+def move_work(mrf: MRF) -> float:
+    """About the operations of one cut."""
+    return 32 * (mrf.n_nodes + mrf.n_edges) + 4 * CALL

@@ -41,9 +41,11 @@ class Search:
 
     @property
     def size(self) -> float:
-        """That of `Scale.size`. Its sample can err high, but the size cannot be more than all that is paid."""
+        """What tolerances are shares of: `Scale.size`, or the energy itself if that is less."""
         analysis = self.model.analysis
-        return min(analysis.size(self.labels), self.energy - self.model.constant - analysis.least_energy)
+        energy = self.energy
+        all_excess = energy - self.model.constant - analysis.least_energy  # the sample could err above this
+        return min(analysis.size(self.labels), all_excess, abs(energy))
 
     @cached_property
     def choice(self) -> Any:

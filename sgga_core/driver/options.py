@@ -6,14 +6,13 @@ from sgga_core import checks
 from sgga_core.runtime.context import current
 
 PARTS = ("guidance", "merging", "restarts", "cuts")
-TOLERANCE = 1e-3  # of the energy's size. Less ends lower where the bound is tight, and takes longer.
 
 
-def checked_tolerance(tolerance: float | None) -> float:
+def checked_tolerance(tolerance: float | None, default: float) -> float:
     """The share of the energy's size at which a gap counts as closed. Under a time limit that is 0."""
     if tolerance is not None:
         return checks.number(tolerance, "tolerance")
-    return 0.0 if current().timed else TOLERANCE
+    return 0.0 if current().timed else default
 
 
 def checked_parts(without: Collection[str]) -> frozenset[str]:

@@ -118,6 +118,12 @@ class Analysis(Scale):
     def has_whole_costs(self) -> bool:
         return all(map(are_whole, (self.terms.values, self.terms.weights, self.terms.costs)))
 
+    @cached_property
+    def least_energy(self) -> float:
+        if self.forms.least.any() or self.survey.least_weight < 0:
+            return super().least_energy
+        return float(self._least_costs.sum())  # as in most models, each edge's least cost is 0
+
     def factor_ranges(self, factors: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         weights = self.terms.weights[factors]
         tables = self.terms.table_index[factors]

@@ -16,6 +16,7 @@ from sgga_core.sgga.scanlines import Scanlines
 
 # (message iterations, guided sweeps); the last repeats. Longer first rounds would end lower, and later.
 ROUNDS = ((10, 8), (20, 16), (40, 16), (80, 32))
+TOLERANCE = 1e-3  # of the energy's size: a gap that is closed. Less would prove more, and take longer.
 PATIENCE = 6  # steps, of which a round has two, that narrow the gap by less than...
 STALLED = 1e-5  # ...this share of the energy's size
 
@@ -34,7 +35,7 @@ def guided(
     without: "guidance" or "merging", to see what each gives.
     """
 
-    share = checked_tolerance(tolerance)
+    share = checked_tolerance(tolerance, TOLERANCE)
     without = checked_parts(without)
 
     def rounds(mrf: MRF, labels: Labels) -> Steps:

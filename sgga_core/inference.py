@@ -49,4 +49,6 @@ def marginals(
     if max(mrf.constant, mrf.least_costs.max()) == np.inf:
         raise ValueError(NO_LABELING)
     with diverting_interrupts(run), run.entered():
+        if method == "gibbs":
+            return gibbs(mrf, float(temperature), run, rng, **options)
         return METHODS[method](LabelRows(mrf, temperature=float(temperature)), run, rng, **options)

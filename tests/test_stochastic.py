@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.local.clusters import pull_clusters
-from sgga_core.local.sampler import Sampler, sampling_rows, temperature_ranges
+from sgga_core.local.heat_bath import Chain, HeatBath
+from sgga_core.local.mcmc_gd import pull_clusters
+from sgga_core.local.temperatures import temperature_ranges
 from sgga_core.sgga.subgraph import draw, is_kept
 
 pytestmark = pytest.mark.kernels
@@ -19,7 +20,7 @@ def test_a_chain_samples_the_gibbs_distribution():
     many = sg.MRF(
         np.tile(unary, (copies, 1)), (edges + 3 * np.arange(copies)[:, None, None]).reshape(-1, 2), table
     )
-    chain = Sampler(sampling_rows(many), np.zeros(many.n_nodes, np.int32))
+    chain = Chain(HeatBath(many), np.zeros(many.n_nodes, np.int32))
     for temperature in (2, 0.7, 1.5):  # draws are skipped on the strength of the last temperature's odds
         for _ in range(40):
             chain.sweep(temperature, rng)
@@ -34,7 +35,7 @@ def test_so_it_does_with_labels_in_several_vectors(sizes, scale):
     rng, copies = np.random.default_rng(0), 20_000
     unary, table = [scale * rng.normal(size=size) for size in sizes], scale * rng.normal(size=sizes)
     many = sg.MRF(unary * copies, np.arange(2 * copies).reshape(-1, 2), [table], table_index=[0] * copies)
-    chain = Sampler(sampling_rows(many), np.zeros(many.n_nodes, np.int32))
+    chain = Chain(HeatBath(many), np.zeros(many.n_nodes, np.int32))
     for _ in range(20):
         chain.sweep(scale, rng)
     odds = np.exp(-(unary[0][:, None] + unary[1] + table) / scale)
@@ -45,9 +46,9 @@ def test_so_it_does_with_labels_in_several_vectors(sizes, scale):
 
 def test_skipped_draws_change_no_label():
     mrf = naive.random_grid(0, (15, 15), sg.truncated_linear(7, weight=5))
-    lazy, eager = (Sampler(sampling_rows(mrf), mrf.cheapest_labels().ravel()) for _ in range(2))
+    lazy, eager = (Chain(HeatBath(mrf), mrf.cheapest_labels().ravel()) for _ in range(2))
     for seed, temperature in enumerate(np.linspace(20, 0, 60)):
-        eager.disturb()
+        eager.leave_bounds[:] = 1
         for chain in (lazy, eager):
             chain.sweep(temperature, np.random.default_rng(seed))
         assert np.array_equal(lazy.labels, eager.labels)
@@ -93,8 +94,8 @@ def test_a_cluster_moves_if_the_rise_is_allowed(allowed):
         for name in np.unique(cluster):
             moved = np.where(cluster == name, anchor, expected)
             expected = moved if mrf.energy(moved) - mrf.energy(expected) < allowed else expected
-        limits, unrest = np.full(mrf.n_nodes, allowed), np.zeros(mrf.n_nodes)
-        pull_clusters(mrf.terms, mrf.adjacency, labels, anchor, bonds, limits, unrest)
+        limits, leave_bounds = np.full(mrf.n_nodes, allowed), np.zeros(mrf.n_nodes)
+        pull_clusters(mrf.terms, mrf.adjacency, labels, anchor, bonds, limits, leave_bounds)
         assert np.array_equal(labels, expected)
 
 

@@ -1,8 +1,6 @@
-"""Gibbs sampling with several chains, whose burn-in gives log Z by annealed importance sampling.
+"""Gibbs sampling with several chains: marginals, log Z, the factors' joint probabilities, and samples.
 
-The burn-in brings in the edges by degrees, from independent nodes, whose log Z is known. A rising ceiling on
-each edge's cost does that for infinite costs too. A cold model's nodes are heated as well, or all its chains
-would freeze alike and seem to agree.
+The model may be an MRF or a factor graph, and its costs may be infinite. `gibbs_chains.py` has the sweeps.
 """
 
 import math
@@ -12,90 +10,155 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.driver.marginals import Marginals, iteration_limit, reason_to_stop
-from sgga_core.local.chains import run_chain
-from sgga_core.messages.starts import finite_labeling, without_edges
-from sgga_core.model.label_rows import LabelRows
+from sgga_core.local.gibbs_chains import TRUE_MODEL, Chains
+from sgga_core.messages.starts import finite_labeling
+from sgga_core.model.base import Model
 from sgga_core.runtime.context import Context
 from sgga_core.runtime.lanes import LANES
 
-CHAINS = 4, 32  # the fewest and the most: more of them miss fewer modes, but each is shorter...
-SUMS = 2**18  # ...so between them they hold about this many costs
-WORK = 2**27  # vector operations in a run of default length: a few seconds
-SWEEPS = 24, 20_000  # the fewest and the most in such a run
+# More chains miss fewer modes, but each is shorter. Within these limits, they hold about SUMS costs in all.
+FEWEST_CHAINS = 4
+MOST_CHAINS = 32
+SUMS = 2**18
+# A run of default length has WORK vector operations, which take a few seconds, within these limits.
+FEWEST_SWEEPS = 24
+MOST_SWEEPS = 20_000
+WORK = 2**27
 BURN_IN = 0.25  # of the sweeps or the time: more improves log Z, and leaves fewer samples
-BATCH = 2**16  # vector operations in one call of the kernel; fewer would look at the clock more often
+BATCH = 2**16  # vector operations in one call of the kernel: fewer would look at the clock more often
 LEAST_SAMPLES = 100  # sweeps: chains that agree after fewer may not have had the time to differ
-THAWED = 4.0  # a typical cost at the start is at most this; less spreads the chains more, and blurs log Z
-STRONG = 0.9  # this share of the edges keep their proportions; the rest, perhaps penalties, meet the ceiling
+LEAST_SPACING = 4  # sweeps between two samples of one chain: more makes them less alike, and takes longer
+STRONG = (
+    0.9  # this share of the factors keep their proportions; the rest, perhaps penalties, meet the ceiling
+)
 UNLIKELY = 20.0  # a hard constraint is brought in up to this cost above all that would gain by breaking it
-TRUE_MODEL = 1.0, 1.0, np.inf  # as a stage
+TOLERANCE = 0.002  # the default for the largest standard error: less takes more sweeps
 
 
-class _Chains:
-    def __init__(self, costs: LabelRows, count: int, rng: Generator) -> None:
-        self.costs, self.rng, self.scratch = costs, rng, costs.spare(costs.mrf.max_labels)
-        self.labels = np.zeros((count, costs.mrf.n_nodes), np.int32)
-        self.sums = np.zeros((count, len(costs.mrf.costs) + LANES))
-        self.first_scale = THAWED / max(THAWED, costs.mrf.analysis.typical_cost / costs.temperature)
-        self.work, self.stage = np.zeros(count), np.array([self.first_scale, 1, 0])
-
-    def advance(self, stages: np.ndarray, sweeping: bool = True) -> None:
-        """Go to each of these stages in turn, with a sweep at each."""
-        path, model = np.vstack([self.stage, stages]), (self.costs.rows, self.costs.tables)
-        for chain, (labels, sums) in enumerate(zip(self.labels, self.sums, strict=True)):
-            draws = self.rng.random((len(stages) * sweeping, len(labels)))
-            self.work[chain] += run_chain(*model, labels, path, draws, self.scratch, sums)
-        self.stage = path[-1]
-
-
-def gibbs(costs: LabelRows, run: Context, rng: Generator, tolerance: float = 0.002) -> Marginals:
+def gibbs(
+    model: Model, temperature: float, run: Context, rng: Generator, tolerance: float = TOLERANCE
+) -> Marginals:
     """An iteration is one sweep of every chain. Converged means that the chains agree."""
-    mrf, n_costs = costs.mrf, len(costs.mrf.costs)
-    count = int(np.clip(SUMS // n_costs, *CHAINS))
-    sweep_work = (mrf.n_nodes + mrf.n_edges) * math.ceil(n_costs / mrf.n_nodes / LANES)
-    usual = int(np.clip(WORK // (count * sweep_work), *SWEEPS))
-    limit, batch = iteration_limit(run, usual), max(1, BATCH // sweep_work)
-    chains = _Chains(costs, count, rng)
-    done = _burn_in(chains, run, int(BURN_IN * (SWEEPS[1] if limit == np.inf else limit)), batch)
-
-    finite = chains.work < np.inf
-    if finite.any():
-        least = chains.work.min()
-        log_z = without_edges(costs, chains.first_scale)[1] - costs.offset
-        log_z += np.log(np.exp(least - chains.work).mean()) - least
-        chains.labels[~finite] = rng.choice(chains.labels[finite], count - finite.sum())
-    else:  # all that is known of Z is one of its terms
-        chains.labels[:] = finite_labeling(mrf, run, rng)
-        log_z = -mrf.energy(chains.labels[0]) / costs.temperature
-
-    n_samples, stopped = 0, ""
-    while not stopped:
-        sweeps = int(np.clip(limit - done, 1, min(batch, max(LEAST_SAMPLES, n_samples))))
-        chains.advance(np.tile(TRUE_MODEL, (sweeps, 1)))
-        done, n_samples = done + sweeps, n_samples + sweeps
-        # Chains that were copied from one another would agree even if they were stuck.
-        judged = n_samples >= LEAST_SAMPLES and 2 * finite.sum() >= count
-        agree = judged and chains.sums.std(axis=0, ddof=1).max() <= tolerance * n_samples * np.sqrt(count)
-        stopped = reason_to_stop(run, agree, done >= limit)
-    probabilities = chains.sums[:, :n_costs].mean(axis=0) / n_samples
-    kind: Literal["estimate", "lower bound"] = "estimate" if finite.any() else "lower bound"
-    return Marginals("gibbs", probabilities, "estimate", float(log_z), kind, stopped, done, mrf)
+    return _Sampling(model, temperature, run, rng).marginals(tolerance)
 
 
-def _burn_in(chains: _Chains, run: Context, steps: int, batch: int) -> int:
-    """Lift the ceiling to infinity in so many steps, or in fewer if time is short. Returns their number."""
-    ranges, unary = chains.costs.ranges, chains.costs.rows.unary
-    finite = ranges[(ranges > 0) & (ranges < np.inf)]
-    top, strong = np.quantile(finite, [1, STRONG], method="lower") if len(finite) else (1.0, 1.0)
-    if np.isinf(ranges).any():
-        top += unary.max(initial=0, where=unary < np.inf) + UNLIKELY
-    chains.advance(chains.stage[None])
-    done, progress = 0, 0.0
-    while done < steps and progress < 1 and not run.reason_to_stop:
-        progress = max(progress, (1 - run.seconds_left / run.time_limit) / BURN_IN if run.timed else 0)
-        ahead = np.minimum(progress + np.arange(1, 1 + min(batch, steps - done)) / steps, 1)
-        scales, ceilings = chains.first_scale ** (1 - ahead), np.expm1(ahead * np.log1p(top))
-        chains.advance(np.c_[scales, np.minimum(scales, ceilings / strong), ceilings])
-        done, progress = done + len(ahead), ahead[-1]
-    chains.advance(np.array([TRUE_MODEL]), sweeping=False)
-    return done
+def gibbs_with_factors(
+    model: Model, temperature: float, run: Context, rng: Generator, tolerance: float = TOLERANCE
+) -> tuple[Marginals, list[np.ndarray]]:
+    """`gibbs`, and how often its chains met each joint labeling of each factor of `model.factor_terms`."""
+    sampling = _Sampling(model, temperature, run, rng, joint=True)
+    marginals = sampling.marginals(tolerance)
+    chains = sampling.chains
+    factors = model.factor_terms
+    tables = []
+    for factor in range(len(factors.start)):
+        scope = factors.nodes[factors.first_slot[factor] : factors.first_slot[factor + 1]]
+        counts = chains.counts[chains.first_count[factor] : chains.first_count[factor + 1]]
+        tables.append((counts / counts.sum()).reshape(model.n_labels[scope]))
+    return marginals, tables
+
+
+def gibbs_samples(model: Model, temperature: float, run: Context, rng: Generator, n: int) -> np.ndarray:
+    """(n, n_nodes) int32 labelings, from the chains in turn, and spread over a run of the usual length.
+
+    Once the run has a reason to stop, the rest are taken one sweep apart.
+    """
+    sampling = _Sampling(model, temperature, run, rng)
+    chains = sampling.chains
+    count = len(chains.labels)
+    n_rounds = max(1, math.ceil(n / count))
+    spacing = max(LEAST_SPACING, (sampling.usual_sweeps - sampling.n_sweeps) // n_rounds)
+    samples = np.empty((n, model.n_nodes), np.int32)
+    for first in range(0, n, count):
+        chains.sample(1)
+        for done in range(1, spacing, sampling.batch):
+            if run.reason_to_stop:
+                break
+            chains.sample(min(sampling.batch, spacing - done))
+        samples[first : first + count] = chains.labels[: n - first]
+    return samples
+
+
+class _Sampling:
+    """Chains that have had their burn-in, and the estimate of log Z that it gave."""
+
+    def __init__(
+        self, model: Model, temperature: float, run: Context, rng: Generator, joint: bool = False
+    ) -> None:
+        n_costs = len(model.costs)
+        count = int(np.clip(SUMS // n_costs, FEWEST_CHAINS, MOST_CHAINS))
+        n_terms = model.n_nodes + len(model.factor_terms.nodes) // 2
+        sweep_work = n_terms * math.ceil(n_costs / model.n_nodes / LANES)
+        self.run = run
+        self.usual_sweeps = int(np.clip(WORK // (count * sweep_work), FEWEST_SWEEPS, MOST_SWEEPS))
+        self.limit = iteration_limit(run, self.usual_sweeps)
+        self.batch = max(1, BATCH // sweep_work)  # sweeps in one call
+        self.n_sweeps = 0
+        self.chains = chains = Chains(model, temperature, count, rng, joint)
+        self._burn_in(int(BURN_IN * (MOST_SWEEPS if self.limit == np.inf else self.limit)))
+
+        # A chain that breaks a hard constraint has a weight of 0, and starts again as a copy of another.
+        is_finite = chains.rises < np.inf
+        self.n_survivors = int(is_finite.sum())
+        if self.n_survivors:
+            least = chains.rises.min()
+            log_mean_weight = np.log(np.exp(least - chains.rises).mean()) - least
+            self.log_z = float(chains.log_z_without_factors() + log_mean_weight)
+            chains.labels[~is_finite] = rng.choice(chains.labels[is_finite], count - self.n_survivors)
+        else:  # all that is known of Z is one of its terms
+            chains.labels[:] = finite_labeling(model, run, rng)  # type: ignore[arg-type]
+            self.log_z = -model.energy(chains.labels[0]) / temperature
+
+    def marginals(self, tolerance: float) -> Marginals:
+        """Sample until the chains agree, or a limit is reached."""
+        chains = self.chains
+        count = len(chains.labels)
+        n_samples = 0
+        stopped = ""
+        while not stopped:
+            most = min(self.batch, max(LEAST_SAMPLES, n_samples))
+            sweeps = int(np.clip(self.limit - self.n_sweeps, 1, most))
+            chains.sample(sweeps)
+            self.n_sweeps += sweeps
+            n_samples += sweeps
+            # Chains that were copied from one another would agree even if they were stuck.
+            can_tell = n_samples >= LEAST_SAMPLES and 2 * self.n_survivors >= count
+            agree = can_tell and chains.sums.std(axis=0, ddof=1).max() <= tolerance * n_samples * count**0.5
+            stopped = reason_to_stop(self.run, agree, self.n_sweeps >= self.limit)
+
+        model = chains.model
+        probabilities = chains.sums[:, : len(model.costs)].mean(axis=0) / n_samples
+        kind: Literal["estimate", "lower bound"] = "estimate" if self.n_survivors else "lower bound"
+        return Marginals("gibbs", probabilities, "estimate", self.log_z, kind, stopped, self.n_sweeps, model)  # type: ignore[arg-type]
+
+    def _burn_in(self, sweeps: int) -> None:
+        """Lift the ceiling to infinity in so many sweeps, or in fewer if time is short."""
+        chains = self.chains
+        run = self.run
+        top, strong = self._factor_spreads()
+        chains.advance(chains.softening[None])  # an exact sample, since the nodes are independent
+        progress = 0.0
+        while self.n_sweeps < sweeps and progress < 1 and not run.reason_to_stop:
+            if run.timed:
+                progress = max(progress, (1 - run.seconds_left / run.time_limit) / BURN_IN)
+            n_ahead = min(self.batch, sweeps - self.n_sweeps)
+            ahead = np.minimum(progress + np.arange(1, n_ahead + 1) / sweeps, 1)
+            on_nodes = chains.first_multiplier ** (1 - ahead)
+            ceilings = np.expm1(ahead * np.log1p(top))
+            on_factors = np.minimum(on_nodes, ceilings / strong)
+            chains.advance(np.column_stack([on_nodes, on_factors, ceilings]))
+            self.n_sweeps += n_ahead
+            progress = ahead[-1]
+        chains.advance(np.array([TRUE_MODEL]), sweeping=False)
+
+    def _factor_spreads(self) -> tuple[float, float]:
+        """In temperatures: the last finite ceiling, and how much a strong factor's costs vary."""
+        chains = self.chains
+        with np.errstate(over="ignore"):
+            spreads = (chains.greatest - chains.least) / chains.temperature
+        finite = spreads[(spreads > 0) & (spreads < np.inf)]
+        top, strong = np.quantile(finite, [1, STRONG], method="lower") if len(finite) else (1.0, 1.0)
+        if np.isinf(spreads).any() or np.isinf(chains.model.factor_terms.values).any():
+            unary = chains.rows.unary
+            top += unary.max(initial=0, where=unary < np.inf) + UNLIKELY
+        return top, strong

@@ -196,6 +196,7 @@ class Pad:
 def test_painted_strokes_get_their_pens_and_the_object_pen_extends_the_subject(lab):
     pad = Pad(lab, "painted", photo=PHOTO, strokes=painted((255, 0, 0), (0, 255, 0)))
     pad.page.get_by_text("Which of your strokes mark the background?").wait_for()
+    assert pad.shown()[30, 40].tolist() == [255, 0, 0]
     assert (pad.tinted_as_object(pad.press, "green") == DISC).mean() > 0.93
     pad.page.locator("img[alt*='“green”: background; your strokes “red”: object']:visible").wait_for()
     pad.tinted_as_object(pad.draw, "object", (0.1, 0.9), (0.9, 0.9))

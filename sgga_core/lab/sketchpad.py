@@ -97,13 +97,14 @@ class Sketchpad:
         widened = ndimage.maximum_filter(painted, shrink)  # so that thin strokes survive the shrinking
         shrunk = transform.resize(widened, self.small.shape[:2], order=0, preserve_range=True)
         strokes = self._with_lines(shrunk)
+        inks = self.painting.inks()
         shown = 255 * self.small
         labels = None
         if _kinds(strokes) > 1:
             labels = photographs.cut_out(self.small, strokes, progress=False, **self.options)
-            shown = (1 - TINT) * shown + TINT * views.coloured(labels)
+            shown = (1 - TINT) * shown + TINT * inks[labels]
         shown[ndimage.binary_dilation(strokes >= 0)] = 255  # a white rim around each stroke
-        return np.where(strokes[..., None] < 0, shown, views.coloured(strokes)).astype(np.uint8), labels
+        return np.where(strokes[..., None] < 0, shown, inks[strokes]).astype(np.uint8), labels
 
     def _still(self, shown: np.ndarray, labels: np.ndarray | None) -> Drawing:
         panels = {"Strokes": shown}
@@ -113,7 +114,9 @@ class Sketchpad:
         figure = views.side_by_side(panels)
         key = self._key()
         if key:
-            patches = [Patch(color=_ink(pen), label=text) for pen, text in key.items()]
+            patches = [
+                Patch(facecolor=self._ink(pen), edgecolor="grey", label=text) for pen, text in key.items()
+            ]
             figure.legend(handles=patches, loc="outside lower center", ncols=3)
         plt.close(figure)
         description = "; ".join([pictures.describe(figure), *key.values()])
@@ -126,6 +129,9 @@ class Sketchpad:
             role = f": {_pen_name(pen)}" if self.painting.has_background else ""
             key[pen] = f"your strokes “{name}”{role}"
         return key
+
+    def _ink(self, pen: int) -> str:
+        return to_hex(self.painting.inks()[pen] / 255)
 
     def _live(self) -> None:
         canvas = _Canvas()
@@ -158,12 +164,11 @@ class Sketchpad:
     def _set_buttons(self, canvas: _Canvas, is_cut: bool) -> None:
         painted = self.painting.name_of_pen()
         if self.painting.has_background:
-            n_pens = max(len(PENS), max(painted, default=0) + 1)
             canvas.prompt = "" if is_cut else "Draw on the object and on the background."
-            canvas.pens = [(_pen_name(pen), _ink(pen)) for pen in range(n_pens)]
+            canvas.pens = [(_pen_name(pen), self._ink(pen)) for pen in range(len(self.painting.inks()))]
             canvas.backgrounds = []
         else:
-            inks = {name: _ink(pen) for pen, name in painted.items()}
+            inks = {name: self._ink(pen) for pen, name in painted.items()}
             canvas.prompt = "Which of your strokes mark the background?"
             canvas.backgrounds = [(name, inks.get(name, "transparent")) for name in self.painting.choices]
 
@@ -174,7 +179,3 @@ def _kinds(strokes: np.ndarray) -> int:
 
 def _pen_name(pen: int) -> str:
     return PENS[pen] if pen < len(PENS) else f"object {pen}"
-
-
-def _ink(pen: int) -> str:
-    return to_hex(views.coloured(np.array(pen)) / 255)

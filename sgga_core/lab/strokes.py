@@ -47,6 +47,7 @@ class Painting:
         self.labels = np.full(image.shape[:2], -1) if strokes is None else stroke_labels(strokes, image)
         used = np.setdiff1d(self.labels, [-1]).tolist()
         self.names = {label: str(label) for label in used}  # what the reader calls each kind of stroke
+        self.colours: dict[int, np.ndarray] = {}  # as painted, where the names are those of colours
         self.pen_of = {label: label for label in used}
         self.has_background = not used or 0 in used
 
@@ -79,11 +80,21 @@ class Painting:
     def name_of_pen(self) -> dict[int, str]:
         return {pen: self.names[label] for label, pen in self.pen_of.items()}
 
+    def inks(self) -> np.ndarray:
+        """Each pen's colour, as uint8 RGB. Until the background is chosen, strokes keep their own."""
+        n_pens = max(len(PENS), max(self.pen_of.values(), default=0) + 1)
+        inks = views.coloured(np.arange(n_pens))
+        if not self.has_background:
+            for label, colour in self.colours.items():
+                inks[self.pen_of[label]] = colour
+        return inks
+
     def _name_by_colour(self, colours: dict[int, np.ndarray]) -> None:
         inks = views.coloured(np.arange(len(PENS))).tolist()
         names = {label: _nearest_name(colour) for label, colour in colours.items()}
         if len(set(names.values())) == len(names):  # else the numbers have to tell them apart
             self.names = names
+            self.colours = colours
         self.has_background = all(colour.tolist() in inks for colour in colours.values())
         if self.has_background:
             self.pen_of = {label: inks.index(colour.tolist()) for label, colour in colours.items()}

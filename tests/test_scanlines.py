@@ -11,11 +11,13 @@ import sgga_core as sg
 from sgga_core.messages.convolution import min_convolve
 from sgga_core.model.lattice import grid_edges
 from sgga_core.sgga import scanlines, subgraph
-from sgga_core.sgga.bands import Bands
-from sgga_core.sgga.grid import GridCosts
-from sgga_core.sgga.paths import PathLines, grid_paths, path_covers
-from sgga_core.sgga.priority import Priority
+from sgga_core.sgga.band_edges import BandEdges, main_form
+from sgga_core.sgga.bands import Bands, thin
+from sgga_core.sgga.paths import Paths, grid_lines, random_lines
 from sgga_core.sgga.scanlines import Scanlines
+from sgga_core.sgga.sgga import sgga_work
+from sgga_core.sgga.subgraph import Priority, Subgraph
+from sgga_core.sgga.trees import TreeSolver, sweep_trees
 
 pytestmark = pytest.mark.kernels
 
@@ -53,15 +55,19 @@ def min_convolve_from_python(terms, forms, source, costs, out):
     min_convolve(terms, forms, 0, source, costs, out, np.empty(3 * len(costs)))
 
 
-def drawn(key, threshold):
-    return subgraph.Subgraph(key, threshold, np.empty(0, np.int64))
-
-
-def kept_edges(mrf, key, threshold, handicaps=None):
-    kept, chosen = np.empty(mrf.n_edges, np.float32), drawn(key, threshold)
-    chosen = chosen if handicaps is None else chosen._replace(handicaps=handicaps)
-    subgraph.thin(np.arange(mrf.n_edges, dtype=np.int32), np.ones_like(kept), np.arange(1), chosen, kept)
+def kept_edges(mrf, drawn):
+    """Which edges a subgraph keeps, where the hash is of their own numbers, as on paths."""
+    edges = np.arange(mrf.n_edges, dtype=np.int32)
+    kept = np.empty(mrf.n_edges, np.float32)
+    thin(np.ones_like(kept), edges, edges[None], np.arange(1), drawn, kept)
     return kept > 0
+
+
+def kept_in_bands(bands, drawn):
+    edges = bands.edges.ravel()
+    slots = np.ones(len(edges), np.float32)
+    thin(slots.copy(), bands.pixels.ravel(), bands.edges, bands.cross_offsets, drawn, slots)
+    return np.isin(np.arange(bands.mrf.n_edges), edges[slots > 0])
 
 
 def best_with_free_nodes(mrf, labels, nodes):
@@ -110,24 +116,52 @@ def test_forms_are_recognised_from_the_values(table, power, truncation):
 
 def check_sweeps(mrf, dtype=np.float32):
     """Both layouts along each axis, on half of the cross edges, against plain code."""
-    costs, kept, shape = GridCosts(mrf), kept_edges(mrf, 5, 2**31), mrf.shape
-    assert costs.dtype == dtype
-    edge_at = np.reshape(costs.edge_at, (-1, mrf.n_nodes))
-    weights, kept_in_bands = np.ones(edge_at.shape, np.float32), kept.copy()
-    pixels = np.arange(mrf.n_nodes, dtype=np.int32)
-    subgraph.thin(pixels, weights.flatten(), np.arange(len(weights)), drawn(5, 2**31), weights.ravel())
-    kept_in_bands[edge_at[edge_at >= 0]] = weights[edge_at >= 0]
+    edges = BandEdges(mrf)
+    assert edges.dtype == dtype
+    shape = mrf.shape
+    half = Subgraph(5, subgraph.ALL // 2)
+    start = np.random.default_rng(2).integers(mrf.max_labels, size=mrf.n_nodes, dtype=np.int32)
+
+    def check(family, lines, kept, backwards):
+        labels = start.copy()
+        family.sweep(labels, half, backwards, is_whole=False)
+        expected = start.copy()
+        for line in lines[::-1] if backwards else lines:
+            plain_line_step(mrf, expected, list(line), kept)
+        assert np.array_equal(labels, expected)
+
+    pixels = np.arange(mrf.n_nodes).reshape(shape)
     for axis, backwards in ((len(shape) - 1, False), (0, True), (len(shape) - 2, False)):
-        bands, paths = Bands(costs, axis, 16), PathLines(mrf, grid_paths(mrf.lattice, axis))
-        for family, axes in ((bands, bands.axes), (paths, [*np.delete(range(len(shape)), axis), axis])):
-            lines = pixels.reshape(shape).transpose(axes).reshape(-1, shape[axis])
-            depth = bands.depth if family is bands else len(lines)
-            labels = np.random.default_rng(2).integers(mrf.max_labels, size=mrf.n_nodes, dtype=np.int32)
-            expected = labels.copy()
-            family.sweep(labels, backwards, drawn(5, 2**31), False, False)
-            for line in sorted(range(len(lines)), key=lambda i: i % depth, reverse=backwards):  # noqa: B023
-                plain_line_step(mrf, expected, list(lines[line]), kept_in_bands if family is bands else kept)
-            assert np.array_equal(labels, expected)
+        paths = Paths(mrf, TreeSolver(mrf), grid_lines(mrf.lattice, axis))
+        lines = np.moveaxis(pixels, axis, -1).reshape(-1, shape[axis])
+        check(paths, lines, kept_edges(mrf, half), backwards)
+
+        bands = Bands(mrf, edges, axis, 16)
+        lines = pixels.transpose(bands.axes).reshape(-1, shape[axis])
+        by_step = np.argsort(np.arange(len(lines)) % bands.depth)
+        check(bands, lines[by_step], kept_in_bands(bands, half), backwards)
+
+
+@pytest.mark.parametrize("name", [name for name in TABLES if name not in ("repulsive", "asymmetric")])
+@pytest.mark.parametrize("n_labels", [4, 9])
+def test_odd_edges_are_exact_and_leave_the_others_their_form(name, n_labels):
+    grid = naive.random_grid(1, (37, 12), TABLES[name](n_labels))
+    odd = np.random.default_rng(0).choice(grid.n_edges, 10, replace=False)
+    weights = grid.weights.copy()
+    weights[odd] = [-9] * 5 + [9] * 5
+    index = np.isin(np.arange(grid.n_edges), odd[3:]).astype(int)
+    tables = [TABLES[name](n_labels), TABLES["asymmetric"](n_labels)]
+    mrf = sg.MRF(grid.unary, grid.edges, tables, weights, table_index=index, shape=grid.shape)
+    form, is_odd = main_form(mrf)
+    assert form == main_form(grid)[0]
+    assert np.count_nonzero(is_odd) == len(odd)
+    check_sweeps(mrf)
+
+
+def test_a_quadratic_of_many_labels_with_an_odd_edge():
+    grid = naive.random_grid(1, (20, 4), TABLES["untruncated quadratic"](60))
+    weights = np.where(np.arange(grid.n_edges) == 7, -1.0, grid.weights)
+    check_sweeps(grid.with_costs(grid.costs, weights, grid.tables.values))
 
 
 @pytest.mark.parametrize("name", TABLES)
@@ -150,7 +184,6 @@ def test_a_sweep_of_a_volume_agrees_with_plain_code(name, shape, connectivity):
     mrf = sg.MRF.grid(unary, TABLES[name](4), connectivity=connectivity)
     check_sweeps(mrf)
     result = sg.solve(mrf, "sgga", rho=0.5)
-    assert result.path == "scanlines on vectors of float32"
     for axis in range(3):
         for line in np.moveaxis(np.arange(mrf.n_nodes).reshape(shape), axis, -1).reshape(-1, shape[axis])[
             ::7
@@ -162,10 +195,11 @@ def test_a_sweep_of_a_volume_agrees_with_plain_code(name, shape, connectivity):
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.8])
 def test_priority_keeps_the_asked_share_and_higher_edges_sooner(share):
-    mrf, rng = naive.random_grid(0, (90, 90), sg.potts(2)), np.random.default_rng(0)
-    priority, family = rng.exponential(size=mrf.n_edges), PathLines(mrf, grid_paths(mrf.lattice, 1))
-    cross = family.cross_edges()
-    kept = kept_edges(mrf, *Priority(priority, mrf.n_edges, family).draw(share, rng))[cross]
+    mrf = naive.random_grid(0, (90, 90), sg.potts(2))
+    rng = np.random.default_rng(0)
+    priority = rng.exponential(size=mrf.n_edges)
+    cross = np.flatnonzero(np.diff(mrf.edges) > 1)
+    kept = kept_edges(mrf, Priority(priority, cross).draw(share, rng))[cross]
     assert kept.mean() == pytest.approx(share, abs=0.02)
     low, middle, high = (part.mean() for part in np.array_split(kept[priority[cross].argsort()], 3))
     assert low <= middle <= high and high > low + 0.25
@@ -194,7 +228,7 @@ def test_equal_priorities_change_nothing():
 
 def test_bands_are_never_ignored():
     mrf = wide_grid(0, (9, 9), 3, 3)
-    assert sg.solve(mrf, "block_icm", bands=1).path == sg.solve(mrf, "block_icm").path == "scalar scanlines"
+    assert sg.solve(mrf, "block_icm", bands=1).energy == sg.solve(mrf, "block_icm").energy
     with pytest.raises(ValueError, match="bands=8 cannot be had, since the model has edges 3 pixels long"):
         sg.solve(mrf, "sgga", bands=8)
 
@@ -202,7 +236,7 @@ def test_bands_are_never_ignored():
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
 def test_a_subgraph_keeps_the_asked_share_anew_each_time(share):
     mrf, rng = naive.random_grid(0, (100, 100), sg.potts(2)), np.random.default_rng(0)
-    first, second = (kept_edges(mrf, *subgraph.draw(share, rng)) for _ in range(2))
+    first, second = (kept_edges(mrf, Subgraph(*subgraph.draw(share, rng))) for _ in range(2))
     tolerance = 0.015 if 0 < share < 1 else 0
     assert first.mean() == pytest.approx(share, abs=tolerance)
     assert (first & second).mean() == pytest.approx(share**2, abs=tolerance)
@@ -251,15 +285,19 @@ def test_skipping_settled_lines_leaves_none_to_improve():
 
 @pytest.mark.parametrize("seed", range(30))
 def test_paths_cover_any_graph_and_each_is_solved_exactly(seed):
-    mrf, rng = naive.soften(naive.random_model(seed, infinite=0.2 * (seed % 2))), np.random.default_rng(seed)
-    family = PathLines(mrf, path_covers(mrf, rng)[seed % 2])
-    assert sorted(family.paths.nodes) == list(range(mrf.n_nodes))
+    mrf = naive.soften(naive.random_model(seed, infinite=0.2 * (seed % 2)))
+    cover = random_lines(mrf, np.random.default_rng(seed))[seed % 2]
+    assert sorted(cover.nodes) == list(range(mrf.n_nodes))
+    solver = TreeSolver(mrf)
+    forest = Paths(mrf, solver, cover).forwards
     labels = mrf.cheapest_labels().ravel()
-    paths = family.paths
-    for first, end in itertools.pairwise(paths.first):
-        expected = best_with_free_nodes(mrf, labels, paths.nodes[first:end])
-        family.paths = paths._replace(first=np.array([first, end]))
-        family.sweep(labels, False, drawn(0, subgraph.ALL), True, False)
+    whole = Subgraph(0, subgraph.ALL)
+    for first, end in itertools.pairwise(cover.first.tolist()):
+        expected = best_with_free_nodes(mrf, labels, cover.nodes[first:end])
+        for step in range(first, end):  # a sweep may be cut anywhere
+            sweep_trees(
+                solver.graph, forest, whole, solver.guide, True, labels, solver.scratch, step, step + 1
+            )
         assert mrf.energy(labels) == pytest.approx(expected)
 
 
@@ -273,7 +311,19 @@ def test_precision_follows_the_range_of_the_costs():
     unary = np.random.default_rng(0).random((6, 6, 3))
     seeded = np.where(unary > 0.9, np.inf, unary)
     for factor in (1e-50, 1, 1e50):
-        assert GridCosts(naive.soften(sg.MRF.grid(factor * seeded, sg.potts(3, factor)))).dtype == np.float32
-    assert GridCosts(sg.MRF.grid(unary, sg.potts(3, 1e7))).dtype == np.float64
+        assert BandEdges(naive.soften(sg.MRF.grid(factor * seeded, sg.potts(3, factor)))).dtype == np.float32
+    assert BandEdges(sg.MRF.grid(unary, sg.potts(3, 1e7))).dtype == np.float64
     ordered = np.where(np.tri(3, k=-1), np.inf, sg.potts(3, 0.3))
-    assert GridCosts(naive.soften(sg.MRF.grid(np.tile(unary, (20, 20, 1)), ordered))).dtype == np.float64
+    assert BandEdges(naive.soften(sg.MRF.grid(np.tile(unary, (20, 20, 1)), ordered))).dtype == np.float64
+
+
+def test_the_estimate_of_work_follows_what_makes_a_run_slow():
+    def grid(side, table):
+        return sg.MRF.grid(np.zeros((side, side, len(table))), table)
+
+    potts = grid(64, sg.potts(32))
+    work = sgga_work(potts)
+    assert 3 * work < sgga_work(grid(128, sg.potts(32))) <= 4 * work
+    assert sgga_work(grid(64, TABLES["asymmetric"](32))) > 2 * work
+    assert sgga_work(sg.MRF(potts.unary, potts.edges[1:], sg.potts(32))) > 3 * work  # no grid, so no bands
+    assert sgga_work(potts, rho=0.5) < work / 3

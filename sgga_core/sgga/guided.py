@@ -1,7 +1,12 @@
-"""Guided SGGA: a short graduation in which each dropped edge contributes its TRW-S message."""
+"""Guided SGGA, which is not in the thesis: each dropped edge contributes its TRW-S message.
+
+To plain SGGA a dropped edge says nothing, so its early sweeps know only their own line. A message sums up
+what the rest of the graph would say through that edge. So a few sweeps do the work of a long schedule, and
+TRW-S gives a lower bound as well.
+"""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -14,11 +19,14 @@ from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
 from sgga_core.sgga.scanlines import Scanlines
 
-# (message iterations, guided sweeps); the last repeats. Longer first rounds would end lower, and later.
-ROUNDS = ((10, 8), (20, 16), (40, 16), (80, 32))
+# Each round's (iterations of TRW-S, sweeps on subgraphs). Longer first rounds would end lower, and later.
+FIRST_ROUNDS = ((10, 8), (20, 16), (40, 16))
+LATER_ROUND = (80, 32)
 TOLERANCE = 1e-3  # of the energy's size: a gap that is closed. Less would prove more, and take longer.
-PATIENCE = 6  # steps, of which a round has two, that narrow the gap by less than...
-STALLED = 1e-5  # ...this share of the energy's size
+# A run ends after PATIENCE steps, of which a round has two, that narrow the gap by less than the share
+# STALLED of the energy's size. More patience, or a smaller share, would end a little lower, and later.
+PATIENCE = 6
+STALLED = 1e-5
 
 
 def guided(
@@ -29,42 +37,51 @@ def guided(
     tolerance: float | None = None,
     without: Collection[str] = (),
 ) -> Steps:
-    """Each round passes messages, graduates, and merges the answer into the best so far.
+    """Each round passes messages, runs a short SGGA from their labeling, and merges that into the best.
 
     tolerance: stop once the gap is this share of the energy: by default 1e-3, or none under a time limit.
-    without: "guidance" or "merging", to see what each gives.
+    without: "guidance" (dropped edges say nothing) or "merging" (the better labeling is taken whole).
     """
-
-    share = checked_tolerance(tolerance, TOLERANCE)
+    closed_gap = checked_tolerance(tolerance, TOLERANCE)
     without = checked_parts(without)
 
-    def rounds(mrf: MRF, labels: Labels) -> Steps:
-        trial = labels.copy()
+    def merge(mrf: MRF, best: Labels, trial: Labels) -> None:
+        if "merging" not in without:
+            crossover(mrf, best, trial)
+        elif score(mrf, best) > score(mrf, trial):
+            best[:] = trial
+
+    def rounds(mrf: MRF, best: Labels) -> Steps:
+        trial = best.copy()
         messages = Messages(mrf)
         lines = Scanlines(mrf, rng)
         bound = -np.inf
-
-        def merge() -> Step:
-            if "merging" not in without:
-                crossover(mrf, labels, trial)
-            elif score(mrf, labels) > score(mrf, trial):
-                labels[:] = trial
-            return Step(labels, bound)
-
-        for n_iterations, n_sweeps in itertools.chain(ROUNDS, itertools.repeat(ROUNDS[-1])):
+        for n_iterations, n_sweeps in itertools.chain(FIRST_ROUNDS, itertools.repeat(LATER_ROUND)):
             for _ in range(n_iterations - 1):
                 messages.iterate()
+            # TRW-S keeps only an edge's latest message, so each pass gives those of one direction.
             bound = max(bound, messages.backward_pass())
-            lines.receive(messages.held(forward=False))
+            if "guidance" not in without:
+                lines.receive(messages.held(forward=False))
             messages.forward_pass(trial)
-            lines.receive(messages.held(forward=True))
-            yield merge()
+            if "guidance" not in without:
+                lines.receive(messages.held(forward=True))
+            merge(mrf, best, trial)
+            yield Step(best, bound)
 
-            shares = [*np.arange(n_sweeps) / n_sweeps, *[1] * len(lines.directions)]
-            for kept, direction in zip(shares, itertools.cycle(lines.directions), strict=False):
-                lines.sweep(trial, direction, kept, rng, guided="guidance" not in without)
-            yield merge()
-            if score(mrf, labels) - bound <= share * mrf.analysis.size(labels):
+            directions = itertools.cycle(lines.directions)
+            for kept in _short_schedule(n_sweeps, len(lines.directions)):
+                lines.sweep(trial, next(directions), kept, rng)
+            merge(mrf, best, trial)
+            yield Step(best, bound)
+            if score(mrf, best) - bound <= closed_gap * mrf.analysis.size(best):
                 return
 
     yield from until_stalled(mrf, in_local_order(mrf, labels, rounds), PATIENCE, STALLED)
+
+
+def _short_schedule(n_sweeps: int, n_directions: int) -> Iterator[float]:
+    """Each sweep's kept share: rising evenly from 0, and then the whole graph once in each direction."""
+    for sweep in range(n_sweeps):
+        yield sweep / n_sweeps
+    yield from [1] * n_directions

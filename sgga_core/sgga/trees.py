@@ -1,191 +1,258 @@
-"""Random induced trees, and dynamic programming on them."""
+"""Minimise trees exactly, one after another, by dynamic programming (the thesis's section 4.2).
+
+This is a sweep in plain loops, in float64. SGGA's trees are paths, and STGA's are random. `sweep_trees` takes
+the three steps for each tree: `_condition`, `_pass_messages` and `_choose_labels`.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sgga_core.messages.convolution import least, min_convolve
-from sgga_core.model.adjacency import Adjacency, links_of
+from sgga_core.messages.trws_messages import Held
+from sgga_core.model.base import Labels
 from sgga_core.model.forms import Forms
 from sgga_core.model.mrf import MRF
-from sgga_core.model.terms import Terms, add_edge_costs, node_cost
-from sgga_core.runtime.jit import inline, kernel, subroutine
-from sgga_core.sgga.subgraph import is_kept
+from sgga_core.model.rows import Rows, lay_out_rows, row_links
+from sgga_core.model.terms import Terms, add_edge_costs
+from sgga_core.runtime.context import slices
+from sgga_core.runtime.jit import inline, kernel
+from sgga_core.runtime.short_loops import unsigned
+from sgga_core.sgga.subgraph import Subgraph, is_kept, threshold_of
 
-FEW = 4  # labels; rows of costs must have this much room, and `Rows.values` this much to spare
-
-
-class Rows(NamedTuple):
-    """Each link's costs, laid out so that a node reads them from adjacent memory."""
-
-    weight: np.ndarray  # (2m,), in the order of the adjacency's links
-    table: np.ndarray  # (2m,): indexed [the neighbour's label, the node's own]
-    values: np.ndarray  # the tables and their transposes, back to back
-    start: np.ndarray
-    length: np.ndarray  # of each table's rows
-
-
-@inline
-def add_row(rows: Rows, link: int, other_label: int, costs: np.ndarray, size: int, kept: bool) -> None:
-    """Add a link's costs to its node's labels. A dropped one adds 0: a random branch would cost more."""
-    weight, table = rows.weight[link] * kept, rows.table[link]
-    origin = np.uint64(rows.start[table] + other_label * rows.length[table])
-    if size <= FEW:  # a loop of fixed length is unrolled
-        for label in range(FEW):
-            costs[label] += weight * rows.values[origin + np.uint64(label)]
-        return
-    for label in range(size):
-        costs[label] += weight * rows.values[origin + np.uint64(label)]
-
-
-def table_rows(mrf: MRF) -> Rows:
-    count, links = len(mrf.tables), mrf.adjacency
-    both = mrf.tables.select(np.arange(count).repeat(2), np.tile([False, True], count), spare=FEW)
-    table = 2 * mrf.table_index[links.edge] + (links.neighbour == mrf.edges[links.edge, 1])
-    return Rows(
-        mrf.weights[links.edge], table.astype(np.uint32), both.values, both.start, both.shapes[:, 1].copy()
-    )
-
-
-Graph = tuple[Terms, Adjacency, Rows, Forms]
-Work = tuple[np.ndarray, np.ndarray, np.ndarray]  # float64, with FEW more than each node's costs, L and 3L
+NO_EDGE = -1
+# A node with fewer labels is given room for so many, since a loop of fixed length is faster than a short one.
+FEW_LABELS = 4
+# About the operations of a sweep for each node, each link, and each cost that is read or compared.
+NODE_WORK = 60
+LINK_WORK = 10
+COST_WORK = 2
+FORM_COSTS = 8  # what an entry of a message through a form is worth, in such costs
 
 
 class Forest(NamedTuple):
-    """Trees with no node in common. No edge joins two nodes of one tree but its own."""
+    """Trees with no node in common. Each is induced: no edge joins two of its nodes but its own."""
 
-    nodes: np.ndarray  # tree after tree, each node after its parent
-    first: np.ndarray  # tree i is nodes[first[i]:first[i + 1]]
-    ascending: np.ndarray  # the same trees with their nodes sorted, which reads the model in order
-    place: np.ndarray  # (n,): where each node is in `nodes`
-    tree: np.ndarray  # (n,): each node's; negative if it is in none
-    parent: np.ndarray  # (n,): the place of each node's parent in `nodes`
-    edge: np.ndarray  # (n,): from each node to its parent
-
-
-@kernel
-def grow_forest(links: Adjacency, roots: np.ndarray, draws: np.ndarray, forest: Forest) -> int:
-    """Grow a tree from each root that is still free, as far as it goes. Returns the number of trees.
-
-    A tree examines its free neighbours in random order, and takes those that close no cycle.
-    """
-    n, filled, count = len(draws), 0, 0
-    # For a free node, `tree` is -2 - the last tree that touched it. `slot` is its place in `fringe`, or -1.
-    fringe, slot, tree = np.empty(n, np.uint32), np.empty(n, np.int32), forest.tree
-    for node in range(n):
-        tree[node] = -1
-    for root in roots:
-        if tree[root] >= 0:
-            continue
-        fringe[0], size, forest.first[count] = root, 1, filled
-        while size:
-            pick, size = np.uint32(draws[filled] * size), size - 1
-            node, last = fringe[pick], fringe[size]
-            fringe[pick], slot[last] = last, pick
-            forest.nodes[filled], forest.place[node], tree[node], filled = node, filled, count, filled + 1
-            for link in links_of(links, node):
-                other = np.uint32(links.neighbour[link])
-                if tree[other] >= 0:
-                    continue
-                if tree[other] != -2 - count:
-                    tree[other] = -2 - count
-                    forest.parent[other], forest.edge[other] = filled - 1, links.edge[link]
-                    fringe[size], slot[other], size = other, size, size + 1
-                elif slot[other] >= 0:  # a second contact would close a cycle
-                    size -= 1
-                    last = fringe[size]
-                    fringe[slot[other]], slot[last] = last, slot[other]
-                    slot[other] = -1
-        count += 1
-    forest.first[count] = filled
-    for at in range(count):
-        fringe[at] = forest.first[at]
-    for node in range(n):
-        if tree[node] >= 0:
-            forest.ascending[fringe[tree[node]]] = node
-            fringe[tree[node]] += 1
-    return count
+    nodes: np.ndarray  # uint32: tree after tree, each node after its parent. An index into it is a *place*.
+    first: np.ndarray  # int64: tree i is nodes[first[i]:first[i + 1]]
+    in_memory_order: np.ndarray  # like `nodes`, with each tree's in an order that is quick to read
+    # The rest are (n,), by node.
+    place: np.ndarray  # uint32
+    tree: np.ndarray  # int32: negative for a node that is in none
+    line: np.ndarray  # int32: no edge within a line is dropped. A line is one tree, or several.
+    parent: np.ndarray  # uint32: the parent's place
+    edge: np.ndarray  # int32: the edge to the parent, or NO_EDGE for a root
 
 
-@inline
-def _room(terms: Terms, node: int, place: int) -> np.uint64:
-    """Where a node's belief begins: with one label count, by its place, which keeps a tree in the cache."""
-    if len(terms.costs) == len(terms.n_labels) * terms.max_labels:
-        return np.uint64(place * max(terms.max_labels, FEW))
-    return np.uint64(terms.first_cost[node] + FEW * node)
+class Guide(NamedTuple):
+    """Guided SGGA's messages. Both arrays are empty in any other method."""
+
+    values: np.ndarray
+    start: np.ndarray  # (m, 2): where the message into each edge's lower and upper node begins in `values`
 
 
-@subroutine
-def _condition(
-    graph: Graph,
-    forest: Forest,
-    tree: int,
-    subgraph: tuple[int, int],
-    labels: np.ndarray,
-    beliefs: np.ndarray,
-) -> None:
-    (terms, links, rows, _), (key, threshold), start = graph, subgraph, forest.first[tree]
-    for at in range(start, forest.first[tree + 1]):
-        node = forest.ascending[at]
-        costs, size = beliefs[_room(terms, node, forest.place[node] - start) :], terms.n_labels[node]
-        for label in range(size):
-            costs[label] = node_cost(terms, node, label)
-        for link in links_of(links, node):
-            other = np.uint32(links.neighbour[link])
-            kept = (forest.tree[other] != tree) & is_kept(links.edge[link], key, threshold)
-            add_row(rows, link, labels[other], costs, size, kept)
+class Graph(NamedTuple):
+    terms: Terms
+    forms: Forms
+    rows: Rows  # the same costs but for constants, laid out so that a node reads a link's in one piece
+    link_edge: np.ndarray  # (2m,): each link's edge
 
 
-@subroutine
-def _send_up(graph: Graph, forest: Forest, start: int, places: tuple[int, int], work: Work) -> None:
-    """From the nodes at these places of the tree that begins at `start`, the last first, to their parents."""
-    (terms, _, _, forms), (beliefs, message, scratch) = graph, work
-    for at in range(places[1] - 1, places[0] - 1, -1):
-        node = forest.nodes[at]
-        edge, above = np.int64(forest.edge[node]), forest.parent[node]
-        own, parent = beliefs[_room(terms, node, at - start) :], forest.nodes[above]
-        min_convolve(terms, forms, edge, np.int64(node), own, message, scratch)
-        costs, size = beliefs[_room(terms, parent, above - start) :], terms.n_labels[parent]
-        floor = least(message, size)
-        for label in range(size):
-            costs[label] += message[label] - floor
+class Scratch(NamedTuple):
+    cumulative: np.ndarray  # C(x_i) of eq. 4.8 for the nodes of one tree: see `_costs_at`
+    message: np.ndarray  # (L,)
+    envelope: np.ndarray  # (3L,), for `min_convolve`
 
 
-@subroutine
-def _choose(terms: Terms, forest: Forest, tree: int, labels: np.ndarray, beliefs: np.ndarray) -> None:
-    start = forest.first[tree]
-    for at in range(start, forest.first[tree + 1]):
-        node = forest.nodes[at]
-        costs, size = beliefs[_room(terms, node, at - start) :], terms.n_labels[node]
-        if at > start:
-            add_edge_costs(terms, forest.edge[node], node, labels[forest.nodes[forest.parent[node]]], costs)
-        lowest, best = least(costs, size), 0
-        # A tie keeps the label. Else a small tree with no data and no kept edge would fall back to label 0.
-        if lowest < costs[labels[node]]:
-            while costs[best] > lowest:
-                best += 1
-            labels[node] = best
+class TreeSolver:
+    """A model, ready for sweeps over any forest of its nodes."""
+
+    def __init__(self, mrf: MRF) -> None:
+        self.mrf = mrf
+        rows = lay_out_rows(mrf, np.float64, scale=1)
+        self.graph = Graph(mrf.terms, mrf.analysis.forms, rows, mrf.adjacency.edge)
+        self.guide = Guide(np.empty(0), np.empty((0, 2), np.int64))
+        self.scratch = Scratch(
+            cumulative=np.zeros(len(mrf.costs) + FEW_LABELS * mrf.n_nodes),
+            message=np.empty(mrf.max_labels),
+            envelope=np.empty(3 * mrf.max_labels),
+        )
+        self.node_work = node_work(mrf)
+
+    def sweep(self, forest: Forest, subgraph: Subgraph, labels: Labels, keep_ties: bool) -> None:
+        """Minimise the trees in turn, in place, each given the other nodes' labels across the kept edges.
+
+        keep_ties: a node keeps its label unless another is cheaper. Otherwise the lowest label wins a tie.
+        """
+        for steps in slices(0, int(forest.first[-1]), self.node_work):
+            sweep_trees(self.graph, forest, subgraph, self.guide, keep_ties, labels, self.scratch, *steps)
+
+    def receive(self, held: Held) -> None:
+        """Keep these messages, to stand in for dropped edges."""
+        sizes = self.mrf.n_labels[self.mrf.edges]
+        if len(self.guide.values) == 0:
+            starts = np.cumsum(sizes, dtype=np.int64).reshape(-1, 2) - sizes
+            self.guide = Guide(np.zeros(sizes.sum()), starts)
+        ends = np.arange(self.mrf.n_edges), held.into_upper.astype(int)
+        targets = self.guide.start[ends]
+        copy_messages(held.values, held.start, sizes[ends], 1 / held.scale, self.guide.values, targets, 1)
+
+
+def node_work(mrf: MRF) -> float:
+    """About the operations that a sweep spends on one node."""
+    n_labels = len(mrf.costs) / mrf.n_nodes
+    n_links = 2 * mrf.n_edges / mrf.n_nodes
+    tried = min(n_labels, FORM_COSTS) if mrf.analysis.forms.power.all() else n_labels
+    return NODE_WORK + LINK_WORK * n_links + COST_WORK * n_labels * (n_links / 2 + tried)
 
 
 @kernel
 def sweep_trees(
     graph: Graph,
     forest: Forest,
-    subgraph: tuple[int, int],
+    subgraph: Subgraph,
+    guide: Guide,
+    keep_ties: bool,
     labels: np.ndarray,
-    work: Work,
+    scratch: Scratch,
     begin: int,
     end: int,
 ) -> None:
-    """Minimise the trees one after another, each given the others' labels across the kept edges.
+    """Take the steps of a sweep from `begin` to `end`. There is one for each node, which sends its message.
 
-    A sweep has a step for each node, and this call takes those from `begin` to `end`, even within a tree.
+    One tree can take longer than a time limit allows, so a call may begin and end within a tree.
     """
-    for tree in range(forest.tree[forest.nodes[begin]], forest.tree[forest.nodes[end - 1]] + 1):
-        start, stop = forest.first[tree], forest.first[tree + 1]
+    first_tree = forest.tree[forest.nodes[begin]]
+    last_tree = forest.tree[forest.nodes[end - 1]]
+    for tree in range(first_tree, last_tree + 1):
+        start = forest.first[tree]
+        stop = forest.first[tree + 1]
         if start >= begin:
-            _condition(graph, forest, tree, subgraph, labels, work[0])
-        places = max(start + 1, start + stop - end), min(stop, start + stop - begin)
-        _send_up(graph, forest, start, places, work)
+            _condition(graph, forest, tree, subgraph, guide, labels, scratch)
+        # A tree's first step is its last place's, and so on backwards.
+        low = max(start, start + stop - end)
+        high = min(stop, start + stop - begin)
+        _pass_messages(graph, forest, start, low, high, scratch)
         if stop <= end:
-            _choose(graph[0], forest, tree, labels, work[0])
+            _choose_labels(graph.terms, forest, tree, keep_ties, labels, scratch)
+
+
+@inline
+def _condition(
+    graph: Graph,
+    forest: Forest,
+    tree: int,
+    subgraph: Subgraph,
+    guide: Guide,
+    labels: np.ndarray,
+    scratch: Scratch,
+) -> None:
+    """Step 1 (eq. 4.6): each node's own costs, plus those of its kept edges to nodes outside the tree."""
+    rows = graph.rows
+    start = forest.first[tree]
+    for at in range(start, forest.first[tree + 1]):
+        node = forest.in_memory_order[unsigned(at)]
+        costs = scratch.cumulative[_costs_at(graph.terms, node, forest.place[node] - start) :]
+        size = rows.n_labels[node]
+        for label in range(size):
+            costs[label] = rows.unary[unsigned(rows.first_cost[node] + label)]
+
+        for link in row_links(rows, node):
+            other = rows.neighbour[link]
+            edge = graph.link_edge[link]
+            is_present = forest.line[other] == forest.line[node]
+            is_present |= is_kept(edge, subgraph.key, threshold_of(subgraph, edge))
+            is_outside = forest.tree[other] != tree
+            # Any other edge is added with weight 0, since a branch that goes at random would take longer.
+            _add_link_costs(rows, link, labels[other], is_present & is_outside, costs, size)
+            if len(guide.values) and not is_present:
+                message = guide.values[guide.start[edge, int(node > other)] :]
+                for label in range(size):
+                    costs[label] += message[label]
+
+
+@inline
+def _pass_messages(graph: Graph, forest: Forest, start: int, low: int, high: int, scratch: Scratch) -> None:
+    """Step 2 (eq. 4.8 and 4.9): each node tells its parent the least that its subtree costs, for each of
+    the parent's labels.
+
+    The senders are at the places from `high` - 1 down to `low`, in the tree that begins at `start`.
+    """
+    terms = graph.terms
+    message = scratch.message
+    for place in range(high - 1, low - 1, -1):
+        node = forest.nodes[unsigned(place)]
+        edge = forest.edge[node]
+        if edge == NO_EDGE:
+            continue
+        costs = scratch.cumulative[_costs_at(terms, node, place - start) :]
+        min_convolve(terms, graph.forms, unsigned(edge), node, costs, message, scratch.envelope)
+
+        parent = forest.nodes[forest.parent[node]]
+        parent_costs = scratch.cumulative[_costs_at(terms, parent, forest.parent[node] - start) :]
+        size = terms.n_labels[parent]
+        lowest = least(message, size)  # a constant changes no choice, and would use up precision
+        for label in range(size):
+            parent_costs[label] += message[label] - lowest
+
+
+@inline
+def _choose_labels(
+    terms: Terms, forest: Forest, tree: int, keep_ties: bool, labels: np.ndarray, scratch: Scratch
+) -> None:
+    """Step 3 (eq. 4.10 and 4.11): from the root down, each node's cheapest label, given its parent's."""
+    start = forest.first[tree]
+    for place in range(start, forest.first[tree + 1]):
+        node = forest.nodes[unsigned(place)]
+        costs = scratch.cumulative[_costs_at(terms, node, place - start) :]
+        if forest.edge[node] != NO_EDGE:
+            parent = forest.nodes[forest.parent[node]]
+            add_edge_costs(terms, unsigned(forest.edge[node]), node, labels[parent], costs)
+        lowest = least(costs, terms.n_labels[node])
+        if keep_ties and costs[labels[node]] <= lowest:
+            continue
+        best = 0
+        while costs[best] > lowest:
+            best += 1
+        labels[node] = best
+
+
+@inline
+def _costs_at(terms: Terms, node: int, place_in_tree: int) -> int:
+    """Where a node's costs begin in `Scratch.cumulative`. It has room for at least FEW_LABELS."""
+    has_one_label_count = len(terms.costs) == len(terms.n_labels) * terms.max_labels
+    if has_one_label_count:  # then every tree can use the same memory, which stays in the cache
+        return unsigned(place_in_tree * max(terms.max_labels, FEW_LABELS))
+    return unsigned(terms.first_cost[node] + FEW_LABELS * node)
+
+
+@inline
+def _add_link_costs(
+    rows: Rows, link: int, other_label: int, counts: bool, costs: np.ndarray, size: int
+) -> None:
+    """If the link `counts`, add what it costs each of its node's labels, given the neighbour's."""
+    weight = rows.weight[link] * counts
+    view = rows.views[unsigned(rows.link_view[link] ^ 1)]  # the neighbour's, whose rows are its labels
+    row = view.start + other_label * view.stride
+    if size <= FEW_LABELS:
+        for label in range(FEW_LABELS):
+            costs[label] += weight * rows.entries[unsigned(row + label)]
+    else:
+        for label in range(size):
+            costs[label] += weight * rows.entries[unsigned(row + label)]
+
+
+@kernel
+def copy_messages(
+    values: np.ndarray,
+    sources: np.ndarray,
+    sizes: np.ndarray,
+    factor: float,
+    out: np.ndarray,
+    targets: np.ndarray,
+    stride: int,
+) -> None:
+    """Copy message i, times `factor`, from values[sources[i]:] to out[targets[i]::stride]."""
+    for at in range(len(sources)):
+        for label in range(sizes[at]):
+            out[unsigned(targets[at] + stride * label)] = factor * values[unsigned(sources[at] + label)]

@@ -10,7 +10,6 @@ from sgga_core.driver.marginals import NO_LABELING, Marginals
 from sgga_core.local.gibbs import gibbs
 from sgga_core.messages.mean_field import mean_field
 from sgga_core.messages.sum_product import sum_product
-from sgga_core.model.label_rows import LabelRows
 from sgga_core.model.mrf import MRF, checked_pairwise
 
 __all__ = ["METHODS", "Marginals", "marginals"]
@@ -49,6 +48,4 @@ def marginals(
     if max(mrf.constant, mrf.least_costs.max()) == np.inf:
         raise ValueError(NO_LABELING)
     with diverting_interrupts(run), run.entered():
-        if method == "gibbs":
-            return gibbs(mrf, float(temperature), run, rng, **options)
-        return METHODS[method](LabelRows(mrf, temperature=float(temperature)), run, rng, **options)
+        return METHODS[method](mrf, float(temperature), run, rng, **options)

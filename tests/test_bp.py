@@ -1,18 +1,24 @@
-"""Min-sum belief propagation against plain code."""
+"""Belief propagation against plain code and brute force."""
+
+import itertools
 
 import naive
 import numpy as np
 import pytest
 
 import sgga_core as sg
+from sgga_core.messages.beliefs import Beliefs, decode
 from sgga_core.messages.propagation import Propagation
-from sgga_core.model.label_rows import LabelRows
+from sgga_core.messages.sum_product import propagate
+from sgga_core.model.rows import lay_out_rows
+from sgga_core.runtime.context import Context
 
 pytestmark = pytest.mark.kernels
 TABLES = {
     "potts": sg.potts,
     "repelling": lambda n: sg.potts(n, -1),
     "band": lambda n: sg.truncated_quadratic(n, weight=0.1, truncation=9),
+    "wide band": lambda n: sg.truncated_linear(n, weight=0.1, truncation=30),
     "dense": lambda n: np.random.default_rng(n).random((n, n)),
 }
 
@@ -42,12 +48,45 @@ def test_beliefs_are_those_of_plain_code(name, by_axis, damping, shape, connecti
     rng = np.random.default_rng(0)
     mrf = sg.MRF.grid(4 * rng.random(shape), TABLES[name](shape[-1]), connectivity=connectivity)
     mrf = mrf.with_costs(mrf.costs, rng.choice([-0.5, 0, 1, 2], mrf.n_edges), mrf.tables.values)
-    messages, expected = Propagation(LabelRows(mrf), by_axis=by_axis), plain_beliefs(mrf, by_axis, damping, 3)
+    messages = Propagation(mrf, lay_out_rows(mrf, np.float64, 1), summing=False, by_axis=by_axis)
     for _ in range(3):
         messages.iterate(damping, 0.0)
+    expected = plain_beliefs(mrf, by_axis, damping, 3)
     odds = np.exp(-expected)
-    np.testing.assert_allclose(messages.probabilities(), (odds / odds.sum(axis=1, keepdims=True)).ravel())
-    assert messages.read_labels()[1].tolist() == expected.argmin(axis=1).tolist()
+    probabilities = odds / odds.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(Beliefs(messages).probabilities, probabilities.ravel())
+    assert decode(messages)[1].tolist() == expected.argmin(axis=1).tolist()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_edge_beliefs_of_a_tree_are_exact(seed):
+    rng = np.random.default_rng(seed)
+    sizes = [2, 18, 3, 3, 1]
+    edges = [(1, 0), (1, 2), (2, 3), (2, 4), (0, 3)]  # the last has weight 0
+    tables = [rng.random((sizes[p], sizes[q])) for p, q in edges]
+    tables[1][:9, 0] = np.inf
+    tables[2] = sg.potts(3)
+    mrf = sg.MRF([rng.random(size) for size in sizes], edges, tables, [-1, 2, (-1) ** seed, 1, 0])
+    labelings = np.array(list(itertools.product(*map(range, sizes))))
+    odds = np.exp([-mrf.energy(labels) / 0.7 for labels in labelings])
+    expected = []
+    for edge, ends in enumerate(mrf.edges):
+        joint = np.zeros(mrf.n_labels[ends])
+        np.add.at(joint, tuple(labelings[:, ends].T), odds / odds.sum())
+        if mrf.weights[edge] == 0:  # to BP that is no edge, so its ends count as independent
+            joint = np.outer(joint.sum(axis=1), joint.sum(axis=0))
+        expected.append(joint.ravel())
+    _, beliefs = propagate(mrf, 0.7, Context())
+    np.testing.assert_allclose(beliefs.edge_probabilities(), np.concatenate(expected), atol=1e-12)
+
+
+@pytest.mark.parametrize(("coupling", "agree"), [(0.3, True), (3, False), (np.inf, False)])
+def test_two_starts_disagree_only_under_strong_coupling(coupling, agree):
+    mrf = sg.MRF.grid(np.zeros((6, 6, 2)), [[0, coupling], [coupling, 0]])
+    starts = [np.full(36, label, np.int32) for label in (0, 1)]
+    first, second = (propagate(mrf, 1, Context(), start=start)[0].probabilities[..., 0] for start in starts)
+    assert first == pytest.approx(0.5 if agree else 1, abs=0.01)
+    assert second == pytest.approx(0.5 if agree else 0, abs=0.01)
 
 
 def test_ties_on_a_tree_are_broken_together():

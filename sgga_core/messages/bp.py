@@ -1,16 +1,15 @@
-"""Loopy min-sum belief propagation."""
-
-from collections.abc import Sequence
+"""Loopy min-sum belief propagation, with trials of its schedule and damping."""
 
 import numpy as np
 from numpy.random import Generator
 
 from sgga_core import checks
 from sgga_core.driver.step import Steps, score, until_stalled
+from sgga_core.messages.beliefs import decode
 from sgga_core.messages.propagation import Propagation
 from sgga_core.model.base import Labels
-from sgga_core.model.label_rows import LabelRows
 from sgga_core.model.mrf import MRF
+from sgga_core.model.rows import lay_out_rows
 from sgga_core.runtime import context
 
 SCHEDULES = ("rows_and_columns", "sequential")
@@ -19,9 +18,10 @@ TRIAL_PATIENCE = 15  # when several dampings are tried; more gains little, and i
 LEAST_GAIN = 1e-5  # of the energy's size; less would keep a run going for specks
 RESOLUTION = 1e-4  # of a typical cost: a message that would move less stays, so settled regions cost nothing
 # No one damping is best: none on Venus and Penguin, a little on Tsukuba and spin glasses, much on a blur.
-LIGHT, HEAVY = 0.25, 0.9
+LIGHT = 0.25
+HEAVY = 0.9
 CROWDED = 8  # neighbours: with more, undamped messages echo round the many short cycles, and are not tried
-RESTLESS = 0.5  # of the nodes: heavy damping is slow, so it waits for a crowd, or for so many unsettled
+RESTLESS = 0.5  # of the nodes: heavy damping is slow, so it is tried only if so many stay active, or crowded
 
 
 def bp(
@@ -42,43 +42,48 @@ def bp(
         raise ValueError(f"schedule must be {' or '.join(map(repr, SCHEDULES))}, not {schedule!r}")
     if schedule == "rows_and_columns" and mrf.lattice is None:
         raise ValueError("schedule='rows_and_columns' needs a grid, and this model is a general graph")
-    tree = None if schedule == "rows_and_columns" else mrf.analysis.forest_order
-    exact = tree is not None
-    costs = LabelRows(mrf, np.float64 if exact else mrf.analysis.dtype)
-    tolerance = 0.0 if exact else RESOLUTION * mrf.analysis.typical_cost
-    patience = TRIAL_PATIENCE if damping is None and not exact else PATIENCE
-    lowest = dict.fromkeys([schedule] if schedule else _schedules(mrf, exact), np.inf)
-    unrest = 1.0
 
-    def run(schedule: str, damping: float) -> Steps:
-        nonlocal unrest
-        context.note(f"{schedule} BP with damping {damping:g}")
-        messages = Propagation(costs, tree, by_axis=schedule == "rows_and_columns")
-        while messages.unrest:
-            messages.iterate(damping, tolerance)
-            labels[:] = min(messages.read_labels(), key=lambda reading: score(mrf, reading))
-            lowest[schedule], unrest = min(lowest[schedule], score(mrf, labels)), messages.unrest
-            yield labels
-            if exact and not damping:
-                return
+    analysis = mrf.analysis
+    tree_order = None if schedule == "rows_and_columns" else analysis.forest_order
+    is_exact = tree_order is not None
+    is_crowded = 2 * analysis.survey.n_edges > CROWDED * mrf.n_nodes
+    rows = lay_out_rows(mrf, np.float64 if is_exact else analysis.dtype, analysis.scale)
+    tolerance = 0.0 if is_exact else RESOLUTION * analysis.typical_cost * analysis.scale
+    patience = TRIAL_PATIENCE if damping is None and not is_exact else PATIENCE
 
-    if damping is not None or exact:
+    schedules = [schedule] if schedule else _schedules(mrf, is_exact, is_crowded)
+    if damping is not None or is_exact:
         dampings = [float(damping or 0)]
     else:
-        dampings = [LIGHT, HEAVY] if _is_crowded(mrf) else [0.0, LIGHT, HEAVY]
-    for turn, value in enumerate(dampings):
-        if turn and value == HEAVY and unrest < RESTLESS and not _is_crowded(mrf):
+        dampings = [LIGHT, HEAVY] if is_crowded else [0.0, LIGHT, HEAVY]
+    lowest_energy = dict.fromkeys(schedules, np.inf)
+    active_fraction = 1.0  # at the end of the last trial
+
+    def trial(schedule: str, damping: float) -> Steps:
+        nonlocal active_fraction
+        context.note(f"{schedule} BP with damping {damping:g}")
+        by_axis = schedule == "rows_and_columns"
+        messages = Propagation(mrf, rows, summing=False, order=tree_order, by_axis=by_axis)
+        while messages.active_fraction > 0:
+            messages.iterate(damping, tolerance)
+            active_fraction = messages.active_fraction
+            labels[:] = min(decode(messages), key=lambda decoded: score(mrf, decoded))
+            lowest_energy[schedule] = min(lowest_energy[schedule], score(mrf, labels))
+            yield labels
+            if is_exact and damping == 0:
+                return
+
+    for name in schedules:
+        yield from until_stalled(mrf, trial(name, dampings[0]), patience, LEAST_GAIN)
+    for heavier in dampings[1:]:
+        if heavier == HEAVY and active_fraction < RESTLESS and not is_crowded:
             return
-        for name in [min(lowest, key=lowest.__getitem__)] if turn else list(lowest):
-            yield from until_stalled(mrf, run(name, value), patience, LEAST_GAIN)
+        best_schedule = min(schedules, key=lambda name: lowest_energy[name])
+        yield from until_stalled(mrf, trial(best_schedule, heavier), patience, LEAST_GAIN)
 
 
-def _schedules(mrf: MRF, is_forest: bool) -> Sequence[str]:
+def _schedules(mrf: MRF, is_forest: bool, is_crowded: bool) -> list[str]:
     """Those worth a trial. On a crowded grid the two end alike."""
     if is_forest or mrf.lattice is None:
         return ["sequential"]
-    return ["rows_and_columns"] if _is_crowded(mrf) else SCHEDULES
-
-
-def _is_crowded(mrf: MRF) -> bool:
-    return 2 * int(np.count_nonzero(mrf.weights)) > CROWDED * mrf.n_nodes
+    return ["rows_and_columns"] if is_crowded else list(SCHEDULES)

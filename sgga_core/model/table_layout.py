@@ -31,7 +31,8 @@ VIEW = np.dtype(
         # Unless the power is GENERAL, an entry is min(unit * |a - b|^power, cap). A Potts table has
         # unit == cap. One that repels has unit == -cap, and costs its cap where a == b and 0 elsewhere.
         ("unit", np.float64),
-        ("power", np.int32),
+        ("power", np.int16),
+        ("is_negated", np.bool_),  # whether it serves the edges of negative weight
         ("table", np.int32),  # its number in `mrf.tables`
     ],
     align=True,
@@ -119,6 +120,7 @@ def _fill(
         table = view.table
         is_transposed = number & 1
         negated = is_negated[number >> 1]
+        view.is_negated = negated
         least = forms.greatest[table] if negated else forms.least[table]
         unit = -units[table] if negated else units[table]
 

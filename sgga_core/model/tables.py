@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from sgga_core import checks
+from sgga_core.model.diagonals import Stage, diagonals_of
 from sgga_core.model.forms import Forms, describe, obeys_triangle_inequality
 from sgga_core.runtime.jit import lazy_kernel
 from sgga_core.runtime.short_loops import unsigned
@@ -70,6 +71,18 @@ class TablePool:
 
     @cached_property
     def _metrics(self) -> dict[int, bool]:
+        return {}
+
+    def diagonals(self, table: int, transposed: bool) -> list[Stage]:
+        """`diagonals_of` a finite, square table less its least entry, or of its transpose. Found once."""
+        key = table, transposed and not self.forms.is_symmetric[table]
+        if key not in self._diagonals:
+            excess = self[table] - self.forms.least[table]
+            self._diagonals[key] = diagonals_of(excess.T if transposed else excess)
+        return self._diagonals[key]
+
+    @cached_property
+    def _diagonals(self) -> dict[tuple[int, bool], list[Stage]]:
         return {}
 
     def reduce(self, operation: np.ufunc, values: np.ndarray | None = None) -> np.ndarray:

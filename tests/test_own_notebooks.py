@@ -152,6 +152,18 @@ def test_the_thesis_notebooks_find_an_upload_at_the_top_of_the_clone(tmp_path, m
     assert own.picture_files("photo.png") == {"photo": tmp_path / "photo.png"}
 
 
+@pytest.mark.parametrize(("gain", "offset"), [(1 / 40, -3), (16, 0), (10, -3000)])
+def test_measurements_beyond_black_and_white_are_not_clipped(tmp_path, gain, offset):
+    values = gain * PHOTO[..., 0].astype(np.float32) + offset
+    tifffile.imwrite("scan.tif", values)
+    for picture in (
+        own.restoration("scan.tif").images["observed"],
+        Desk(Output(tmp_path)).picture("scan.tif"),
+    ):
+        assert np.corrcoef(picture.ravel(), values.ravel())[0, 1] > 0.9999
+    assert np.ptp(Sketchpad(values).small[0]) > 0.05  # the background's noise still shows
+
+
 def test_a_parameter_that_would_be_ignored_is_refused():
     declared = "out_dir = None\nnoisy = None  # a path\nmask = None"
     with pytest.raises(ValueError, match="no parameter 'nosy'; it has out_dir, noisy, mask"):

@@ -11,7 +11,7 @@ from imagecodecs import png_encode
 
 from sgga_core import solving
 from sgga_core.driver.results import Result
-from sgga_core.formats.pictures import read_image
+from sgga_core.formats.pictures import for_display
 from sgga_core.lab import inputs
 from sgga_core.lab.inputs import File
 from sgga_core.lab.output import Output
@@ -42,8 +42,8 @@ class Desk:
         return path
 
     def picture(self, name: File) -> np.ndarray:
-        """As floats from 0 to 1."""
-        return read_image(self.find(name), as_float=True)
+        """As floats from 0 to 1. Values beyond black and white are scaled to fit."""
+        return for_display(self.find(name))
 
     def array(self, name: File) -> np.ndarray:
         """From a .npy file, or all slices of a TIFF."""

@@ -19,7 +19,7 @@ from skimage import transform
 
 from sgga_core import photographs
 from sgga_core.driver.progress import in_live_notebook
-from sgga_core.formats.pictures import Picture, as_rgb
+from sgga_core.formats.pictures import Picture, as_rgb, for_display
 from sgga_core.lab import pictures, views
 from sgga_core.lab.live import Drawing, LivePicture
 from sgga_core.lab.strokes import PEN_WIDTH, PENS, Line, Painting, with_lines
@@ -60,8 +60,9 @@ class Sketchpad:
         self.painting = Painting(painted, rgb, background)
         self.lines = _LINES_ON.setdefault(zlib.crc32(rgb.tobytes()), list(lines))
         self.options = options
+        shown = np.broadcast_to(np.atleast_3d(for_display(image)), rgb.shape)
         shape = [max(1, round(side * PAD_SIDE / max(rgb.shape[:2]))) for side in rgb.shape[:2]]
-        self.small = transform.resize(rgb / 255, shape).clip(0, 1)
+        self.small = transform.resize(shown, shape).clip(0, 1)
 
     @property
     def strokes(self) -> np.ndarray:

@@ -15,6 +15,7 @@ from skimage import transform
 from sgga_core import checks, problems
 from sgga_core.datasets import Dataset
 from sgga_core.formats.pictures import as_grey, grey_levels, known_pixels
+from sgga_core.formats.pixels import within_black_and_white
 from sgga_core.lab.inputs import File, find
 from sgga_core.model.mrf import MRF
 
@@ -63,7 +64,8 @@ def picture_files(where: File) -> dict[str, Path]:
 
 def drawing(file: File, size: int) -> np.ndarray:
     """In grey, and reduced to three levels unless it has few."""
-    grey = as_grey(find(file)).round()
+    (whole,) = _read(file)
+    grey = as_grey(whole.round().astype(np.uint8)).round()
     if len(np.unique(grey)) <= FEW_LEVELS:
         picture = shrunk(grey, size, smooth=False)
     else:
@@ -79,7 +81,7 @@ def stereo(left: File, right: File | None = None, disparities: int | None = None
     """`disparities` counts pixels of the files; by default an eighth of their width."""
     if right is None:
         raise ValueError("a stereo pair needs both `left` and `right`")
-    whole = [_read(left), _read(right)]
+    whole = _read(left, right)
     if whole[0].shape[:2] != whole[1].shape[:2]:
         raise ValueError(
             f"left has shape {whole[0].shape[:2]} and right {whole[1].shape[:2]}; they must be equal"
@@ -109,13 +111,19 @@ def restoration(image: File, mask: File | None = None, size: int = 160) -> Datas
     return _dataset(image, mrf, {"observed": grey, "mask": 255 * known.astype(np.uint8)}, tolerance=10)
 
 
-def _read(file: File) -> np.ndarray:
-    return grey_levels(find(file))
+def _read(*files: File) -> list[np.ndarray]:
+    """In grey levels. Pictures that reach beyond black or white are all put on one scale that holds them."""
+    pictures = [grey_levels(find(file)) for file in files]
+    if all(within_black_and_white(np.atleast_3d(picture)) for picture in pictures):
+        return [picture.clip(0, 255) for picture in pictures]
+    low = min(picture.min() for picture in pictures)
+    high = max(picture.max() for picture in pictures)
+    return [255 * (picture - low) / (high - low or 1) for picture in pictures]
 
 
 def _with_mask(image: File, mask: File | None, size: int) -> tuple[np.ndarray, np.ndarray]:
-    whole = _read(image)
-    known = known_pixels(whole, whole.shape[:2], None if mask is None else find(mask))
+    (whole,) = _read(image)
+    known = known_pixels(find(image), whole.shape[:2], None if mask is None else find(mask))
     clear_of_hole = shrunk(255.0 * known, size) == 255  # a pixel that took in any of the hole is hole
     return shrunk(whole, size), clear_of_hole
 

@@ -1,4 +1,4 @@
-"""The largest inputs that files and problem builders may ask for. Raise one by assigning to it."""
+"""The most that files, problem builders and exact methods may ask for. Raise one by assigning to it."""
 
 PIXELS = 2**26
 NODES = 2**24
@@ -6,6 +6,7 @@ FACTORS = 2**26  # also the edges of a model that is built from pictures
 LABELS = 2**12  # of one node
 COSTS = 2**28  # of all nodes together, and again for all pairwise tables together: 2 GiB each
 TEXT_BYTES = 2**32  # of a UAI file, unpacked
+ELIMINATION_BYTES = 3 * 2**30  # that variable elimination may hold in tables at one time
 
 
 def check(amount: float, limit: int, what: str) -> None:

@@ -8,24 +8,31 @@ import sgga_core as sg
 from sgga_core.model.preparation import prepare
 
 
-def energy(mrf, labels):
+def joint_terms(model):
+    """(scope, costs) of each edge of an MRF, or of each factor of two or more nodes."""
+    if isinstance(model, sg.MRF):
+        return [(tuple(ends), model.edge_table(edge)) for edge, ends in enumerate(model.edges)]
+    return [model.factor(number) for number in range(model.n_factors)]
+
+
+def energy(model, labels):
     labels = np.ravel(labels)
-    total = mrf.constant + sum(mrf.unary[node, label] for node, label in enumerate(labels))
-    return total + sum(mrf.edge_table(e)[labels[p], labels[q]] for e, (p, q) in enumerate(mrf.edges))
+    total = model.constant + sum(model.unary[node, label] for node, label in enumerate(labels))
+    return total + sum(costs[tuple(labels[list(scope)])] for scope, costs in joint_terms(model))
 
 
-def all_energies(mrf):
+def all_energies(model):
     """The energy of every labeling, in an array with one axis a node."""
-    counts = [int(count) for count in mrf.n_labels]
+    counts = [int(count) for count in model.n_labels]
 
     def along(*nodes):
         return [count if node in nodes else 1 for node, count in enumerate(counts)]
 
-    total = np.full(counts, mrf.constant)
+    total = np.full(counts, model.constant)
     for node, count in enumerate(counts):
-        total += mrf.unary[node, :count].reshape(along(node))
-    for edge, (p, q) in enumerate(mrf.edges):
-        total += mrf.edge_table(edge).reshape(along(p, q))
+        total += model.unary[node, :count].reshape(along(node))
+    for scope, costs in joint_terms(model):
+        total += costs.transpose(np.argsort(scope)).reshape(along(*scope))
     return total
 
 
@@ -64,6 +71,38 @@ def random_model(seed, *, max_nodes=7, max_labels=4, tree=False, infinite=0.0):
     weights = rng.uniform(0 if infinite else -1, 2, len(edges)) * (rng.random(len(edges)) < 0.9)
     unary, tables = [costs(node) for node in range(n)], [costs(p, q) for p, q in edges]
     return sg.MRF(unary, edges, tables, weights, constant=rng.normal())
+
+
+def random_factor_graph(seed, *, max_nodes=8, max_labels=4, max_order=5, infinite=0.0, feasible=True):
+    """Mixed label counts, factors of every order from 0, scopes in any order, and at times a shared table.
+
+    `infinite` is the share of forbidden entries. If `feasible`, one labeling stays finite.
+    """
+    rng = np.random.default_rng(seed)
+    n = rng.integers(1, max_nodes + 1)
+    counts = rng.integers(1, max_labels + 1, n)
+    safe = rng.integers(counts)
+    factors = []
+    for _ in range(rng.integers(2 * n + 1)):
+        scope = rng.permutation(n)[: rng.integers(max_order + 1)]
+        costs = 3 * rng.normal(size=counts[scope])
+        forbidden = np.array(rng.random(counts[scope]) < infinite)
+        if feasible:
+            forbidden[tuple(safe[scope])] = False
+        factors += [(scope, np.where(forbidden, np.inf, costs))] * rng.choice([1, 2], p=[0.9, 0.1])
+    return sg.FactorGraph(counts, factors, constant=rng.normal())
+
+
+def wide_factor_graph(seed):
+    """Densely joined, so that elimination has tables of many thousands of entries, but can be enumerated."""
+    rng = np.random.default_rng(seed)
+    counts = rng.permutation([2] * 11 + [3, 3, 4, 1])
+    factors = []
+    for _ in range(rng.integers(15, 40)):
+        scope = rng.permutation(len(counts))[: rng.integers(1, 6)]
+        costs = rng.normal(size=counts[scope])
+        factors.append((scope, np.where(rng.random(costs.shape) < 0.02, np.inf, costs)))
+    return sg.FactorGraph(counts, factors)
 
 
 def random_grid(seed, shape, table, connectivity=4):

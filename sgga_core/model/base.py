@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.model.factors import Factors
+from sgga_core.model.factors import Factors, Incidence, incidence_of
 from sgga_core.model.scale import Scale
 from sgga_core.runtime.jit import lazy_kernel
 from sgga_core.runtime.short_loops import unsigned
@@ -46,6 +46,11 @@ class Model(ABC):
     @abstractmethod
     def factor_terms(self) -> Factors:
         """The costs as the kernels for factors of any order read them."""
+
+    @cached_property
+    def incidence(self) -> Incidence:
+        """The factors that each node is in."""
+        return incidence_of(self.factor_terms)
 
     @property
     def n_nodes(self) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from sgga_core import checks
 from sgga_core.model.base import Labels, Model
-from sgga_core.model.factors import Factors, factor_costs, frozen
+from sgga_core.model.factors import Factors, factor_costs, frozen, total_cost
 from sgga_core.model.scale import Scale, are_whole
 
 Scope = tuple[int, ...]
@@ -76,9 +76,7 @@ class FactorGraph(Model):
         return tuple(scope.tolist()), costs.reshape(self.n_labels[scope])
 
     def unchecked_energy(self, labels: Labels) -> float:
-        on_nodes = self.costs[self.first_cost[:-1] + labels]
-        on_factors = factor_costs(self.factor_terms, np.arange(self.n_factors), labels)
-        return self.constant + float(on_nodes.sum() + on_factors.sum())
+        return self.constant + total_cost(self.factor_terms, labels)
 
     def with_costs(self, costs: np.ndarray, values: np.ndarray) -> Self:
         """The same graph with other `costs` and `values`. Nothing is checked."""

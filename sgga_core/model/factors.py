@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.runtime.jit import inline, lazy_kernel
-from sgga_core.runtime.short_loops import unsigned
+from sgga_core.runtime.short_loops import few, unsigned
 
 
 class Factors(NamedTuple):
@@ -37,10 +37,15 @@ def frozen(factors: Factors) -> Factors:
 
 
 @inline
+def slots_of(factors: Factors, factor: int) -> range:
+    return few(factors.first_slot[factor], factors.first_slot[factor + 1])
+
+
+@inline
 def factor_entry(factors: Factors, factor: int, labels: np.ndarray) -> int:
     """Where a labeling's cost at a factor lies in `factors.values`."""
     entry = factors.start[factor]
-    for slot in range(factors.first_slot[factor], factors.first_slot[factor + 1]):
+    for slot in slots_of(factors, factor):
         entry += factors.strides[slot] * labels[unsigned(factors.nodes[slot])]
     return entry
 
@@ -59,3 +64,52 @@ def factor_costs(factors: Factors, chosen: np.ndarray, labels: np.ndarray) -> np
     for at in range(len(chosen)):
         costs[at] = factor_cost(factors, chosen[at], labels)
     return costs
+
+
+def total_cost(factors: Factors, labels: np.ndarray) -> float:
+    """A labeling's energy, without the model's constant."""
+    on_nodes = factors.costs[factors.first_cost[:-1] + labels]
+    on_factors = factor_costs(factors, np.arange(len(factors.start)), labels)
+    return float(on_nodes.sum() + on_factors.sum())
+
+
+class Incidence(NamedTuple):
+    """The factors that each node is in. Node p's are factor[first[p] : first[p + 1]], in ascending order.
+
+    Factors of weight 0 are left out.
+    """
+
+    first: np.ndarray  # (n + 1,) int64
+    factor: np.ndarray  # int32
+
+
+def incidence_of(factors: Factors) -> Incidence:
+    incidence = Incidence(
+        np.zeros(len(factors.n_labels) + 1, np.int64), np.empty(len(factors.nodes), np.int32)
+    )
+    _list_factors(factors, incidence)
+    return incidence
+
+
+@lazy_kernel
+def _list_factors(factors: Factors, incidence: Incidence) -> None:
+    """A counting sort. first[p] counts node p's factors, points past them, and then moves back over them."""
+    first = incidence.first
+    for factor in range(len(factors.start)):
+        if factors.weights[factor] != 0:
+            for slot in slots_of(factors, factor):
+                first[unsigned(factors.nodes[slot])] += 1
+    for node in range(1, len(first)):
+        first[node] += first[node - 1]
+    for factor in range(len(factors.start) - 1, -1, -1):
+        if factors.weights[factor] != 0:
+            for slot in slots_of(factors, factor):
+                node = unsigned(factors.nodes[slot])
+                first[node] -= 1
+                incidence.factor[unsigned(first[node])] = factor
+
+
+@inline
+def links_to_factors(incidence: Incidence, node: int) -> range:
+    """Where a node's factors are in `incidence.factor`."""
+    return few(incidence.first[node], incidence.first[node + 1])

@@ -1,0 +1,17 @@
+"""Exact answers, by variable elimination (Dechter, "Bucket elimination", 1999).
+
+To eliminate a node, add up all the tables that mention it, its *bucket*, and take the minimum over its
+labels. That leaves one table over its neighbours, a *message*, which joins the bucket of the first of them to
+go. With a soft minimum in place of the minimum, the same steps give log Z.
+
+| file             | does                                                                        |
+|------------------|-----------------------------------------------------------------------------|
+| `pruning.py`     | strikes out the labels that no finite labeling has. Evidence is among them  |
+| `orders.py`      | proposes orders in which to eliminate the nodes                             |
+| `buckets.py`     | works out an order's tables, and so its time and memory, without any costs  |
+| `planning.py`    | puts those three together: a `Plan` within a budget, or none                |
+| `passes.py`      | computes the messages, and from them the marginals                          |
+| `decoding.py`    | reads labelings from the messages: the best, samples, the M best            |
+| `elimination.py` | carries out a plan                                                          |
+| `regions.py`     | cuts out some nodes, given the labels of the rest                           |
+"""

@@ -25,7 +25,7 @@ STAGES: tuple[type[stages.Stage], ...] = (
 TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove more, and take longer.
 # A lower energy is a gain if it is this share of the tolerance. Less would go on for smaller gains.
 LEAST_GAIN = 0.1
-# A stage keeps the turn while each one leaves at most this share of the gap: the others could add little.
+# A turn that leaves at most this share of the gap is closing it. More would wait longer for slow messages.
 CONVERGING = 0.75
 # A stage is idle once it has done its share of this much work without a gain: so many operations, or so many
 # sweeps over a small model. More would end lower where the gap stays open, and later.
@@ -46,7 +46,7 @@ def auto(
 
     def run(mrf: MRF, labels: Labels) -> Steps:
         search = Search(mrf, labels, rng, parts)
-        for work in _turns(search, LEAST_GAIN * share):
+        for work in _turns(search, LEAST_GAIN * share, wants_gap=tolerance is not None):
             yield search.step()
             # A little more work costs the user nothing, so the default tolerance takes time to grow.
             grown = 1 if tolerance is not None else min(1, work / PATIENCE)
@@ -56,20 +56,19 @@ def auto(
     yield from in_local_order(mrf, labels, run)
 
 
-def _turns(search: Search, least_gain: float) -> Iterator[float]:
-    """Give the stages turns until all are idle. Yields the work so far, whenever there may be news."""
+def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float]:
+    """Give the stages turns until all are idle. Yields the work so far, whenever there may be news.
+
+    wants_gap: the user has asked for a proof, so a narrower gap is a gain in itself.
+    """
     able = [stage(search) for stage in STAGES if stage.can_run(search)]
     fruitless = dict.fromkeys(able, 0.0)  # each stage's work since the last gain that it could build on
     patience = min(PATIENCE, PATIENCE_SWEEPS * search.model.analysis.sweep_work)
     work = 0.0
 
     def is_idle(stage: stages.Stage) -> bool:
-        # Under a time limit, no stage is idle while it has something new to try.
+        """Under a time limit, no stage is idle while it has something new to try."""
         return stage.is_spent or (fruitless[stage] >= stage.share * patience and not current().timed)
-
-    def debt(stage: stages.Stage) -> float:
-        """The turn goes to the stage that would have wasted the least, for its share. So none starves."""
-        return (fruitless[stage] + stage.work) / stage.share
 
     stage = able[0]
     while True:
@@ -81,13 +80,17 @@ def _turns(search: Search, least_gain: float) -> Iterator[float]:
         for _ in stage.turn():
             yield work
 
-        is_converging = search.gap <= CONVERGING * gap
-        if energy - search.energy > least_gain * search.size:
+        is_converging = search.gap <= CONVERGING * gap and not stage.is_spent
+        has_gained = energy - search.energy > least_gain * search.size
+        if has_gained:
             fruitless.update((other, 0.0) for other in able if other.improves_the_best)
+        if has_gained or (is_converging and wants_gap):
             fruitless[stage] = 0.0
-        if is_converging and not stage.is_spent:
-            fruitless[stage] = 0.0
-        elif waiting := [other for other in able if not is_idle(other)]:
-            stage = min(waiting, key=debt)
-        else:
+
+        waiting = [other for other in able if not is_idle(other)]
+        if not waiting:
             return
+        # A stage that is closing the gap goes on, if that costs less than the turns which it may spare.
+        if not (is_converging and stage.work <= sum(other.work for other in waiting)):
+            # Else the turn goes to the stage that will have wasted the least of its share. So none starves.
+            stage = min(waiting, key=lambda other: fruitless[other] / other.share + other.work)

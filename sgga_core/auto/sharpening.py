@@ -19,7 +19,7 @@ DECODE_EVERY = 3  # iterations: each labeling gives merging a chance, and costs 
 # whose messages must first get used to its fixed rim. More is quicker, and ends higher.
 SKIPPED_ON_WHOLE = 0.5
 SKIPPED_ON_PART = 0.25
-# Up to this much work in an iteration, all nodes are sharpened: that ends lower, and a part would be no faster.
+# Up to this much work in an iteration, all nodes are sharpened: that ends lower, and a part is no faster.
 LEAST_WORK_FOR_A_PART = 2**19
 
 # More of any of these four would put more nodes in doubt. That misses fewer errors, at more time and memory.

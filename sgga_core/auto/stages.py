@@ -9,14 +9,14 @@ import numpy as np
 from sgga_core.auto.search import Search
 from sgga_core.auto.sharpening import nodes_in_doubt, sharpen
 from sgga_core.cuts import proposals
-from sgga_core.cuts.binary import as_binary, roof_dual
+from sgga_core.cuts.binary import roof_dual
 from sgga_core.cuts.expansion import expansion
 from sgga_core.driver.step import best_of
 from sgga_core.local.annealing import annealing
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import CALL
-from sgga_core.sgga.sgga import sgga
+from sgga_core.sgga.sgga import sgga, sgga_work
 
 Turn = Iterator[None]  # it yields whenever the search has news for the driver
 
@@ -54,7 +54,7 @@ class Stage(ABC):
 
 
 class MinimumCut(Stage):
-    """If no node has more than two labels worth considering, one cut solves the model or QPBO a part of it."""
+    """If no node has more than two labels worth considering, one cut solves the model, or QPBO a part."""
 
     name = "minimum cut"
     part = "cuts"
@@ -204,18 +204,23 @@ class Graduation(Stage):
 
     name = "sgga"
     part = "restarts"
+    RHOS = (0.5, 0.75, 0.9)  # of each turn; the last repeats. Each takes about twice as long.
+
+    @property
+    def _rho(self) -> float:
+        return self.RHOS[min(self.n_turns, len(self.RHOS) - 1)]
 
     @property
     def work(self) -> float:
-        return 256 * (self.search.model.analysis.sweep_work + CALL)
+        return sgga_work(self.search.model, self._rho)
 
     def _run(self) -> Turn:
         search = self.search
-        run = sgga(search.model, search.model.cheapest_labels().ravel(), search.rng)
+        run = sgga(search.model, search.model.cheapest_labels().ravel(), search.rng, rho=self._rho)
         search.fuse(best_of(search.model, run))
         yield
 
 
 def move_work(mrf: MRF) -> float:
     """About the operations of one cut."""
-    return 32 * (mrf.n_nodes + mrf.n_edges) + 4 * CALL
+    return 64 * (mrf.n_nodes + mrf.n_edges) + 8 * CALL

@@ -16,6 +16,7 @@ dependencies:
   - pooch>=1.8
   - tqdm>=4.66
   - click>=8.2.1
+  - hatchling>=1.27
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - ipywidgets>=8.1

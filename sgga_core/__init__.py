@@ -1,6 +1,7 @@
 """Minimise the energy of a pairwise Markov random field."""
 
 from sgga_core import datasets, photographs, problems
+from sgga_core import source as source  # it must see the files as they are imported
 from sgga_core.cuts.direct import fuse, max_flow, qpbo
 from sgga_core.driver.results import Result, State, Trace
 from sgga_core.driver.step import Step

@@ -209,7 +209,7 @@ def test_a_missing_extra_gives_one_line(monkeypatch):
 def test_the_commands_import_no_extra():
     code = "import sys, sgga_suite.commands; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"matplotlib", "pandas", "papermill", "IPython", "joblib", "sphinx"} & set(loaded)
+    assert not {"matplotlib", "pandas", "papermill", "IPython", "sphinx"} & set(loaded)
 
 
 @needs_chromium

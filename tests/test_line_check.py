@@ -1,3 +1,5 @@
+"""The report's check that no row or column can improve a labeling, against brute force."""
+
 from itertools import product
 
 import numpy as np
@@ -18,8 +20,10 @@ NEIGHBOURHOODS = {
 
 def random_grid(rng, shape, offsets):
     edges = np.concatenate([grid_edges(shape, offset).reshape(-1, 2) for offset in offsets])
-    unary, tables = rng.normal(size=(shape[0] * shape[1], 3)), rng.normal(size=(2, 3, 3))
-    weights, index = rng.choice([1, 1, 1, -2], len(edges)), rng.choice([0, 0, 0, 1], len(edges))
+    unary = rng.normal(size=(shape[0] * shape[1], 3))
+    tables = rng.normal(size=(2, 3, 3))
+    weights = rng.choice([1, 1, 1, -2], len(edges))
+    index = rng.choice([0, 0, 0, 1], len(edges))
     return sg.MRF(unary, edges, tables, weights, table_index=index, shape=shape)
 
 
@@ -39,7 +43,8 @@ def gain_by_brute_force(mrf, labels):
 def test_the_gain_equals_brute_force(neighbourhood, shape):
     rng = np.random.default_rng(0)
     for _ in range(3):
-        mrf, labels = random_grid(rng, shape, NEIGHBOURHOODS[neighbourhood]), rng.integers(0, 3, shape)
+        mrf = random_grid(rng, shape, NEIGHBOURHOODS[neighbourhood])
+        labels = rng.integers(0, 3, shape)
         assert best_line_gain(mrf, labels) == pytest.approx(gain_by_brute_force(mrf, labels), abs=1e-9)
 
 

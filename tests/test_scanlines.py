@@ -36,7 +36,8 @@ SIZES = [((1, 1), 3), ((1, 23), 4), ((23, 1), 4), ((5, 7), 9), ((37, 18), 6), ((
 
 def plain_line_step(mrf, labels, nodes, kept):
     """Eq. 4.5 to 4.8 with whole tables, in place. Ties go to the lowest label."""
-    costs, chain = [mrf.unary[node].copy() for node in nodes], {}
+    costs = [mrf.unary[node].copy() for node in nodes]
+    chain = {}
     for i, node in enumerate(nodes):
         for edge in np.flatnonzero((mrf.edges == node).any(axis=1)):
             p, q = mrf.edges[edge]
@@ -71,7 +72,8 @@ def kept_in_bands(bands, drawn):
 
 
 def best_with_free_nodes(mrf, labels, nodes):
-    trial, lowest = labels.copy(), np.inf
+    trial = labels.copy()
+    lowest = np.inf
     for choice in itertools.product(*(range(mrf.n_labels[node]) for node in nodes)):
         trial[nodes] = choice
         lowest = min(lowest, mrf.energy(trial))
@@ -83,7 +85,8 @@ def wide_grid(seed, shape, n_labels, reach):
     rng = np.random.default_rng(seed)
     offsets = [o for o in itertools.product(range(reach + 1), range(-reach, reach + 1)) if o > (0, 0)]
     edges = np.concatenate([grid_edges(shape, offset).reshape(-1, 2) for offset in offsets])
-    tables, weights = rng.integers(0, 9, (len(edges), n_labels, n_labels)), rng.integers(-1, 3, len(edges))
+    tables = rng.integers(0, 9, (len(edges), n_labels, n_labels))
+    weights = rng.integers(-1, 3, len(edges))
     return sg.MRF(rng.integers(0, 30, (np.prod(shape), n_labels)), edges, tables, weights, shape=shape)
 
 
@@ -91,7 +94,8 @@ def wide_grid(seed, shape, n_labels, reach):
 @pytest.mark.parametrize("size", [1, 2, 5, 60])
 def test_a_message_equals_the_minimum_over_the_table(name, size):
     mrf = sg.MRF(np.zeros((2, size)), [(0, 1)], TABLES[name](size), [1.5])
-    costs, out = np.random.default_rng(0).uniform(0, 50, size), np.empty(size)
+    costs = np.random.default_rng(0).uniform(0, 50, size)
+    out = np.empty(size)
     for source, table in enumerate([mrf.edge_table(0), mrf.edge_table(0).T]):
         min_convolve_from_python(mrf.terms, mrf.analysis.forms, source, costs, out)
         assert out == pytest.approx((costs[:, None] + table).min(axis=0))
@@ -209,7 +213,8 @@ def test_priority_keeps_the_asked_share_and_higher_edges_sooner(share):
 def test_only_the_edges_of_highest_priority_act_at_first(vector, monkeypatch):
     """A pixel keeps the label of the top row only if its cross edges are kept."""
     unary = np.zeros((40, 2, 2))
-    unary[0, :, 0], unary[1:, :, 1] = 1000, 0.01
+    unary[0, :, 0] = 1000
+    unary[1:, :, 1] = 0.01
     mrf = sg.MRF.grid(unary, sg.potts(2), (0.0, 1))
     if not vector:
         monkeypatch.setattr(scanlines, "why_no_bands", lambda *_: "this is a test")
@@ -235,7 +240,8 @@ def test_bands_are_never_ignored():
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
 def test_a_subgraph_keeps_the_asked_share_anew_each_time(share):
-    mrf, rng = naive.random_grid(0, (100, 100), sg.potts(2)), np.random.default_rng(0)
+    mrf = naive.random_grid(0, (100, 100), sg.potts(2))
+    rng = np.random.default_rng(0)
     first, second = (kept_edges(mrf, Subgraph(*subgraph.draw(share, rng))) for _ in range(2))
     tolerance = 0.015 if 0 < share < 1 else 0
     assert first.mean() == pytest.approx(share, abs=tolerance)
@@ -247,15 +253,18 @@ def test_a_subgraph_keeps_the_asked_share_anew_each_time(share):
 def test_one_line_is_solved_exactly(seed, reach):
     shape = [(1, 7), (7, 1), (1, 2)][seed % 3]
     mrf = wide_grid(seed, shape, 2 + seed % 2, reach)
-    labels, rng = np.zeros(mrf.n_nodes, np.int32), np.random.default_rng(0)
+    labels = np.zeros(mrf.n_nodes, np.int32)
+    rng = np.random.default_rng(0)
     Scanlines(mrf, rng).sweep(labels, "down" if shape[0] == 1 else "right", 1, rng)
     assert mrf.energy(labels) == naive.optimum(mrf)
 
 
 @pytest.mark.parametrize(("reach", "bands"), [*itertools.product([1, 2], [1, 3, 16]), (3, None)])
 def test_no_sweep_of_the_whole_graph_raises_the_energy(reach, bands):
-    mrf, rng = wide_grid(reach, (53, 11), 3, reach), np.random.default_rng(0)
-    lines, labels = Scanlines(mrf, rng, bands), mrf.cheapest_labels().ravel()
+    mrf = wide_grid(reach, (53, 11), 3, reach)
+    rng = np.random.default_rng(0)
+    lines = Scanlines(mrf, rng, bands)
+    labels = mrf.cheapest_labels().ravel()
     energies = [mrf.energy(labels)]
     for direction in lines.directions * 3:
         lines.sweep(labels, direction, 1, rng)
@@ -269,14 +278,16 @@ def test_no_sweep_of_the_whole_graph_raises_the_energy(reach, bands):
 @pytest.mark.parametrize("seed", range(3))
 def test_no_row_or_column_improves_the_result(method, reach, seed):
     mrf = wide_grid(seed, (5, 4), 3, reach)
-    result, nodes = sg.solve(mrf, method, seed=seed), np.arange(20).reshape(5, 4)
+    result = sg.solve(mrf, method, seed=seed)
+    nodes = np.arange(20).reshape(5, 4)
     for line in [*nodes, *nodes.T]:
         assert best_with_free_nodes(mrf, result.labels.ravel(), line) == result.energy
 
 
 def test_skipping_settled_lines_leaves_none_to_improve():
     mrf = naive.random_grid(3, (70, 40), sg.potts(4, 15))
-    result, nodes = sg.solve(mrf, "block_icm"), np.arange(mrf.n_nodes).reshape(mrf.shape)
+    result = sg.solve(mrf, "block_icm")
+    nodes = np.arange(mrf.n_nodes).reshape(mrf.shape)
     for line in [*nodes, *nodes.T]:
         labels = result.labels.ravel().copy()
         plain_line_step(mrf, labels, list(line), np.ones(mrf.n_edges))

@@ -8,6 +8,8 @@ import pytest
 
 import sgga_core as sg
 from sgga_core.sgga.stga import random_forest, random_tree
+from sgga_core.sgga.subgraph import ALL, Subgraph
+from sgga_core.sgga.trees import TreeSolver
 
 pytestmark = pytest.mark.kernels
 
@@ -39,7 +41,8 @@ def test_the_first_stga_iteration_minimises_each_tree_alone():
 def test_algorithm_2_as_written_moves_one_tree_an_iteration_and_stops_with_the_schedule():
     for seed in range(30):
         mrf = naive.random_model(seed)
-        tree, start = random_tree(mrf, np.random.default_rng(seed)), mrf.cheapest_labels()
+        tree = random_tree(mrf, np.random.default_rng(seed))
+        start = mrf.cheapest_labels()
         states = list(sg.iterate(mrf, "stga", seed, rho=0.5, as_written=True))
         assert len(states) == 10  # 0.5^10 is the first dropped share below a thousandth
         assert np.array_equal(np.delete(states[0].labels, tree), np.delete(start, tree))
@@ -52,3 +55,16 @@ def test_algorithm_2_as_written_moves_one_tree_an_iteration_and_stops_with_the_s
 def test_bad_options_are_named(option, value):
     with pytest.raises(ValueError, match=f"{option} must be"):
         sg.solve(naive.random_grid(0, (3, 3), sg.potts(2)), "stga", **{option: value})
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_tree_is_minimised_exactly_given_the_labels_around_it(seed):
+    mrf = naive.random_model(seed)
+    rng = np.random.default_rng(seed)
+    forest = random_forest(mrf, rng, one_tree=True)
+    labels = rng.integers(mrf.n_labels, dtype=np.int32)
+    given = tuple(
+        slice(None) if tree == 0 else label for tree, label in zip(forest.tree, labels, strict=True)
+    )
+    TreeSolver(mrf).sweep(forest, Subgraph(0, ALL), labels, keep_ties=True)
+    assert mrf.energy(labels) == pytest.approx(naive.all_energies(mrf)[given].min())

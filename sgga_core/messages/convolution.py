@@ -36,7 +36,7 @@ def min_convolve(
     power = forms.power[table]
     unit = weight * forms.scale[table]
     truncation = forms.truncation[table]
-    is_known = power == LINEAR or power == QUADRATIC
+    is_known = LINEAR <= power <= QUADRATIC
     is_potts = truncation == 1  # the only form that has a quick message when it repels
     if is_known and (unit >= 0 or is_potts):
         convolve_form(power, unit, truncation, costs, out, size, work)

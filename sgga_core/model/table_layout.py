@@ -63,18 +63,22 @@ def edge_views(layout: Layout, mrf: MRF) -> tuple[np.ndarray, np.ndarray]:
     return layout.first_view.ravel()[signed_table], mrf.weights * layout.factor.ravel()[signed_table]
 
 
-def lay_out_tables(mrf: MRF, dtype: Any, scale: float, row_multiple: int = 1, negate: bool = True) -> Layout:
+def lay_out_tables(
+    mrf: MRF, dtype: Any, scale: float, row_multiple: int = 1, as_given: bool = False
+) -> Layout:
     """The layout of `scale` times the edges' costs, each above its least.
 
     row_multiple: a row is padded to a multiple of so many entries, by repeating its last.
-    negate: if False, no table is negated. That is for a kernel that takes weights of either sign, and reads
-        only the first column of `first_view` and `factor`.
+    as_given: negate and transpose no table. That is for a kernel that takes weights of either sign, and reads
+        only the lower node's view, from the first column of `first_view` and `factor`.
     """
     pool = mrf.tables
     forms = pool.forms
+    if as_given:  # a symmetric table is stored once
+        forms = forms._replace(is_symmetric=np.ones(len(pool), bool))
     is_used = np.zeros((len(pool), 2), bool)
     is_used[:, 0] = True
-    if negate and mrf.analysis.survey.least_weight < 0:
+    if not as_given and mrf.analysis.survey.least_weight < 0:
         is_used[:] = False
         is_used[mrf.table_index, (mrf.weights < 0).astype(int)] = True
     tables, is_negated = np.nonzero(is_used)

@@ -64,7 +64,7 @@ def main_form(mrf: MRF) -> tuple[Form, np.ndarray]:
     no_form = Form(GENERAL, 1.0, 0), np.ones(mrf.n_edges, bool)
     varies = forms.spread > 0  # a constant table fits any form, with weight 0
     n_uses = np.bincount(mrf.table_index, minlength=len(varies)) * varies
-    has_long_edges = np.abs(mrf.lattice.offsets).max(initial=1) > 1  # their step always reads tables
+    has_long_edges = np.abs(mrf.lattice.offsets).max(initial=1) > 1  # a ladder always reads tables
     if has_long_edges or not n_uses.any():
         return no_form
 
@@ -101,23 +101,23 @@ class BandEdges:
         self.dtype: Any = analysis.dtype
         weights = mrf.weights * (analysis.forms.scale * analysis.scale)[mrf.table_index]
         tables = np.empty(0)
-        entries = np.empty(0)
+        entries = np.empty(0, self.dtype)
 
         if form.power == GENERAL or is_odd.any():
             # The weights keep their signs, so that the 16 edges of a spin glass still share one table.
-            layout = lay_out_tables(mrf, np.float64, analysis.scale, negate=False)
+            layout = lay_out_tables(mrf, np.float64, analysis.scale, as_given=True)
             distances = np.abs(np.subtract.outer(range(mrf.max_labels), range(mrf.max_labels)))
             main_table = np.minimum(distances**form.power, form.truncation)
-            entries = np.append(main_table, layout.entries)
+            if main_table.size + len(layout.entries) >= FLOAT32_WHOLE:
+                self.dtype = np.float64
+            entries = np.concatenate([main_table.ravel(), layout.entries], dtype=self.dtype)
             starts = main_table.size + layout.views["start"][layout.first_view[:, 0]]
             weights = np.where(is_odd, mrf.weights * layout.factor[mrf.table_index, 0], weights)
             tables = np.where(is_odd, starts[mrf.table_index], 0)
             # "No edge" names a table that is in use, or no vector with an empty lane would share one.
             tables = np.append(tables, tables.min() if len(tables) else 0)
-            if len(entries) >= FLOAT32_WHOLE:
-                self.dtype = np.float64
 
-        self.pairwise = Pairwise(mrf.max_labels, form, entries.astype(self.dtype))
+        self.pairwise = Pairwise(mrf.max_labels, form, entries)
         self.weights: np.ndarray = np.append(weights, 0).astype(self.dtype)
         self.tables: np.ndarray = tables.astype(self.dtype)
 

@@ -1,6 +1,6 @@
-"""A sweep's three steps (the thesis's section 4.2.2), on 16 lines at once. `bands.py` explains the layout.
+"""A sweep's three stages (the thesis's section 4.2.2), on 16 lines at once. `bands.py` explains the layout.
 
-`trees.py` has the same steps in plain loops, and is the one to read first. Here each value is a vector with
+`trees.py` has the same stages in plain loops, and is the one to read first. Here each value is a vector with
 one lane for each line, and an index such as `at` or `slot` names the first of 16 consecutive entries.
 """
 
@@ -38,11 +38,11 @@ from sgga_core.sgga.band_edges import (
 MARGIN = 2  # empty positions at each end of a line, and so the longest edge that a grid may have
 AHEAD = 2  # positions by which memory is asked for before it is needed
 TO_NEIGHBOUR, TO_EDGE, IS_LOWER = range(3)  # the columns of `Lines.links`
-# About the operations that a sweep spends on one lane of a vector: for each pixel and each of its edges, and
-# for each cost that it reads or compares.
-PIXEL_WORK = 4
-COST_WORK = 0.25
-ENVELOPE_COSTS = 100  # what one label of a scalar lower envelope is worth, in such costs
+# About the operations that a sweep spends on one lane: for each term of a pixel (its own, and each
+# edge's), and for each cost that it reads or compares. They are fitted to the times of whole runs.
+TERM_WORK = 2.5
+COST_WORK = 0.15
+ENVELOPE_COSTS = 200  # what one label of a scalar lower envelope is worth, in such costs
 
 
 class Lines(NamedTuple):
@@ -95,7 +95,7 @@ def _minimise_chains(pairwise: Pairwise, lines: Lines, scratch: Scratch, step: i
     row = n_labels * LANES
     zero = splat(costs, 0)
 
-    # Steps 1 and 2. A position's row of `cumulative` holds the message into it, and then C(x_i) of eq. 4.8.
+    # Stages 1 and 2. A position's row of `cumulative` holds the message into it, and then C(x_i) of eq. 4.8.
     for label in range(n_labels):
         store(cumulative, MARGIN * row + label * LANES, zero)
     for position in range(MARGIN, lines.length - MARGIN):
@@ -113,7 +113,7 @@ def _minimise_chains(pairwise: Pairwise, lines: Lines, scratch: Scratch, step: i
             pairwise, lines.weights, lines.tables, edge, scratch.padded, lowest, message, scratch.envelope
         )
 
-    # Step 3. There are no back-pointers: finding one argmin again is cheaper than storing them all.
+    # Stage 3. There are no back-pointers: finding one argmin again is cheaper than storing them all.
     chosen = zero  # the last pixel's edge onward has weight 0, so any label will do
     changed = False
     for position in range(lines.length - MARGIN - 1, MARGIN - 1, -1):
@@ -130,7 +130,7 @@ def _minimise_chains(pairwise: Pairwise, lines: Lines, scratch: Scratch, step: i
 
 @inline
 def _condition(pairwise: Pairwise, lines: Lines, step: int, at: int, out: np.ndarray) -> None:
-    """Step 1 (eq. 4.6): the pixels' own costs, plus those of their kept cross edges."""
+    """Stage 1 (eq. 4.6): the pixels' own costs, plus those of their kept cross edges."""
     n_labels = pairwise.n_labels
     zero = splat(out, 0)
     for label in range(n_labels):
@@ -193,7 +193,7 @@ def sweep_ladders(
 
 @subroutine
 def _accumulate_ladders(pairwise: Pairwise, lines: Lines, scratch: Scratch, step: int) -> None:
-    """Steps 1 and 2. With the labels a, b and c at the positions i - 2, i - 1 and i:
+    """Stages 1 and 2. With the labels a, b and c at the positions i - 2, i - 1 and i:
 
     C_i(b, c) = own(c) + near(b, c) + min over a of (C_{i-1}(a, b) + far(a, c)).
     """
@@ -240,7 +240,7 @@ def _accumulate_ladders(pairwise: Pairwise, lines: Lines, scratch: Scratch, step
 
 @subroutine
 def _label_ladders(pairwise: Pairwise, lines: Lines, scratch: Scratch, step: int, keep_ties: bool) -> bool:
-    """Step 3: each pixel's cheapest label a, given the next two, b and c. Returns whether any changed."""
+    """Stage 3: each pixel's cheapest label a, given the next two, b and c. Returns whether any changed."""
     n_labels = pairwise.n_labels
     costs = scratch.costs
     row = n_labels * n_labels * LANES
@@ -275,4 +275,4 @@ def pixel_work(n_labels: int, form: Form, offsets: Sequence[Offset]) -> float:
     else:
         tried = SHORT_REACH
     n_terms = 1 + 2 * len(offsets)
-    return PIXEL_WORK * n_terms + COST_WORK * n_labels * (n_terms + tried)
+    return TERM_WORK * n_terms + COST_WORK * n_labels * (n_terms + tried)

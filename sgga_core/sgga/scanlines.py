@@ -33,8 +33,8 @@ SWEEPS = {
     "in": (2, False),
     "out": (2, True),
 }
-# With edges that skip a pixel, bands take L^3 operations a pixel. Beyond so many labels, the weaker step of
-# `Paths` is the better use of the time.
+# With edges that skip a pixel, bands take L^3 operations a pixel. Beyond so many labels, `Paths` are the
+# better use of the time, though they minimise only a part of a line at once.
 MAX_PAIR_LABELS = 16
 MAX_PADDING = 2.0  # bands may take so many times the pixels' own room: emptier lanes waste memory and time...
 SMALL = 2**20  # ...which does not matter, if they hold no more than so many costs

@@ -1,7 +1,7 @@
 """Minimise trees exactly, one after another, by dynamic programming (the thesis's section 4.2).
 
 This is a sweep in plain loops, in float64. SGGA's trees are paths, and STGA's are random. `sweep_trees` takes
-the three steps for each tree: `_condition`, `_pass_messages` and `_choose_labels`.
+the three stages for each tree: `_condition`, `_pass_messages` and `_choose_labels`.
 """
 
 from typing import NamedTuple
@@ -24,10 +24,11 @@ NO_EDGE = -1
 # A node with fewer labels is given room for so many, since a loop of fixed length is faster than a short one.
 FEW_LABELS = 4
 # About the operations of a sweep for each node, each link, and each cost that is read or compared.
-NODE_WORK = 60
-LINK_WORK = 10
-COST_WORK = 2
-FORM_COSTS = 8  # what an entry of a message through a form is worth, in such costs
+# They are fitted to the times of whole runs.
+NODE_WORK = 100
+LINK_WORK = 12
+COST_WORK = 1
+FORM_COSTS = 6  # what an entry of a message through a form is worth, in such costs
 
 
 class Forest(NamedTuple):
@@ -84,8 +85,8 @@ class TreeSolver:
 
         keep_ties: a node keeps its label unless another is cheaper. Otherwise the lowest label wins a tie.
         """
-        for steps in slices(0, int(forest.first[-1]), self.node_work):
-            sweep_trees(self.graph, forest, subgraph, self.guide, keep_ties, labels, self.scratch, *steps)
+        for turns in slices(0, int(forest.first[-1]), self.node_work):
+            sweep_trees(self.graph, forest, subgraph, self.guide, keep_ties, labels, self.scratch, *turns)
 
     def receive(self, held: Held) -> None:
         """Keep these messages, to stand in for dropped edges."""
@@ -118,9 +119,10 @@ def sweep_trees(
     begin: int,
     end: int,
 ) -> None:
-    """Take the steps of a sweep from `begin` to `end`. There is one for each node, which sends its message.
+    """Minimise the trees in turn. With `begin` = 0 and `end` = forest.first[-1], that is a whole sweep.
 
-    One tree can take longer than a time limit allows, so a call may begin and end within a tree.
+    One tree can take longer than a time limit allows, so a sweep can be cut anywhere. Each node has a turn,
+    in which it sends its message, and a call takes the turns from `begin` to `end`.
     """
     first_tree = forest.tree[forest.nodes[begin]]
     last_tree = forest.tree[forest.nodes[end - 1]]
@@ -129,7 +131,7 @@ def sweep_trees(
         stop = forest.first[tree + 1]
         if start >= begin:
             _condition(graph, forest, tree, subgraph, guide, labels, scratch)
-        # A tree's first step is its last place's, and so on backwards.
+        # Messages go from the leaves to the root, so a tree's turns run backwards through its places.
         low = max(start, start + stop - end)
         high = min(stop, start + stop - begin)
         _pass_messages(graph, forest, start, low, high, scratch)
@@ -147,7 +149,7 @@ def _condition(
     labels: np.ndarray,
     scratch: Scratch,
 ) -> None:
-    """Step 1 (eq. 4.6): each node's own costs, plus those of its kept edges to nodes outside the tree."""
+    """Stage 1 (eq. 4.6): each node's own costs, plus those of its kept edges to nodes outside the tree."""
     rows = graph.rows
     start = forest.first[tree]
     for at in range(start, forest.first[tree + 1]):
@@ -173,7 +175,7 @@ def _condition(
 
 @inline
 def _pass_messages(graph: Graph, forest: Forest, start: int, low: int, high: int, scratch: Scratch) -> None:
-    """Step 2 (eq. 4.8 and 4.9): each node tells its parent the least that its subtree costs, for each of
+    """Stage 2 (eq. 4.8 and 4.9): each node tells its parent the least that its subtree costs, for each of
     the parent's labels.
 
     The senders are at the places from `high` - 1 down to `low`, in the tree that begins at `start`.
@@ -200,7 +202,7 @@ def _pass_messages(graph: Graph, forest: Forest, start: int, low: int, high: int
 def _choose_labels(
     terms: Terms, forest: Forest, tree: int, keep_ties: bool, labels: np.ndarray, scratch: Scratch
 ) -> None:
-    """Step 3 (eq. 4.10 and 4.11): from the root down, each node's cheapest label, given its parent's."""
+    """Stage 3 (eq. 4.10 and 4.11): from the root down, each node's cheapest label, given its parent's."""
     start = forest.first[tree]
     for place in range(start, forest.first[tree + 1]):
         node = forest.nodes[unsigned(place)]

@@ -6,6 +6,7 @@ import pytest
 from test_scanlines import SIZES, TABLES, wide_grid
 
 import sgga_core as sg
+from sgga_core.messages import wiring
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model import blocks
 from sgga_core.model.diagonals import diagonals_of
@@ -47,7 +48,9 @@ def plain_trws(mrf, iterations, order=None, boost=1):
 
 
 def check_against_plain_code(mrf, dtype=np.float32, boost=1):
-    messages, labels, bounds = Messages(mrf), np.zeros(mrf.n_nodes, np.int32), []
+    messages = Messages(mrf)
+    labels = np.zeros(mrf.n_nodes, np.int32)
+    bounds = []
     assert messages.is_forest or messages.values.dtype == dtype
     for _ in range(2):
         bounds.append(messages.iterate_with_bound(labels) if boost == 1 else messages.iterate(labels, boost))
@@ -158,6 +161,42 @@ def test_wide_neighbourhoods_with_a_table_for_each_edge(reach, boost):
 @pytest.mark.parametrize("seed", range(10))
 def test_mixed_label_counts(seed):
     check_against_plain_code(naive.random_model(seed, max_nodes=12, max_labels=40))
+
+
+def with_odd_nodes(table, n_labels, odd, shape=(12, 3)):
+    """A grid whose nodes use a corner of the table. odd: the label counts of some of them."""
+    rng = np.random.default_rng(0)
+    edges = sg.MRF.grid(np.zeros((*shape, 2)), sg.potts(2)).edges
+    unary = [rng.uniform(0, 3, odd.get(node, n_labels)) for node in range(np.prod(shape))]
+    return sg.MRF(unary, edges, table, rng.choice([-0.3, 0.4, 1, 1.5], len(edges)))
+
+
+@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("n_labels", [3, 21])
+def test_a_few_nodes_with_other_label_counts(name, n_labels, monkeypatch):
+    monkeypatch.setattr(wiring, "SHORTEST_RUN", 4)
+    mrf = with_odd_nodes(TABLES[name](70) / 8, n_labels, {0: 70, 7: 1, 19: 40, 20: 70, 28: 2})
+    _, runs = wiring.width_and_runs(mrf)
+    assert sum(run.stop - run.start for run in runs if run.is_short) > mrf.n_nodes / 2
+    check_against_plain_code(mrf)
+
+
+def test_one_node_with_many_labels_takes_only_its_own_memory():
+    plain = with_odd_nodes(sg.potts(4), 4, {}, (40, 40))
+    odd = with_odd_nodes(sg.potts(1000), 4, {820: 1000}, (40, 40))
+    assert len(Messages(odd).values) < 1.25 * (len(Messages(plain).values) + 4 * 1000)  # it has four edges
+
+
+@pytest.mark.parametrize("n_labels", [4, 8, 21, 32])
+@pytest.mark.parametrize(("entries", "cost"), [(([1, 2], [2, 1]), 1.5), ((0, -1), 0.2), ((-1, -1), 3)])
+def test_potts_with_a_few_entries_changed(n_labels, entries, cost):
+    table = sg.potts(n_labels).astype(float)
+    table[entries] = cost
+    check_against_plain_code(with_odd_nodes(table, n_labels, {5: 2}, (9, 8)))
+
+
+def test_float64_closes_the_gap_that_float32_leaves():
+    assert sg.solve(sg.datasets.load("ring").mrf, "trws").stopped == "optimal"
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,8 @@ def _plan(
         if view.power == GENERAL:
             plan.method = ROWS
             if plan.n_rows <= SMALL:
-                _find_plain_rows(view, entries, shapes[view.table, 1 - (number & 1)], plan)
+                n_columns = min(view.stride, shapes[view.table, 1 - (number & 1)])
+                _find_plain_rows(view, entries, n_columns, plan)
         elif view.unit < 0:
             plan.method = REPELLING
         else:

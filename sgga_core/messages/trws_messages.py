@@ -1,10 +1,12 @@
-"""The messages of TRW-S, laid out for a vector kernel and cut into blocks for threads."""
+"""Run the passes of TRW-S: on threads, in the cheapest precision that serves, and with a true lower bound."""
 
-import itertools
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from sgga_core.driver.step import score
 from sgga_core.messages import wiring
 from sgga_core.messages.edge_messages import (
     Held,
@@ -14,192 +16,226 @@ from sgga_core.messages.edge_messages import (
     move_beliefs_to_edges,
 )
 from sgga_core.messages.long_pass import long_pass
+from sgga_core.messages.min_sum import new_scratch
 from sgga_core.messages.short_pass import short_pass
-from sgga_core.messages.unit_tables import unit_tables
+from sgga_core.messages.table_plans import METRIC, ROWS, SMALL, plan_tables
+from sgga_core.messages.wiring import SLOT, Pass, Run, Wiring
 from sgga_core.model.base import Labels
 from sgga_core.model.blocks import Block, blocks_of
 from sgga_core.model.mrf import MRF
+from sgga_core.model.rows import with_spare_lanes
+from sgga_core.model.table_layout import edge_views, lay_out_tables
 from sgga_core.runtime import lanes
 from sgga_core.runtime.context import note, slices
+from sgga_core.runtime.lanes import LANES
 from sgga_core.runtime.threads import in_parallel, in_pieces, in_rows
 
-# Of a vector that holds all of a node's labels. Each compiles on its own; fewer would waste more lanes.
-WIDTHS = (4, 8, 16, 24, 32)
 # A margin is judged against at most so many typical edges, or any constraint would put its nodes in doubt.
-STRONG = 8
-BLURRED = 1e-6  # of the bound: float32 may not round away more than this, once the bound has all but settled
-_NO_LABELS, _NO_MARGINS = np.empty(0, np.int32), np.empty(0, np.float32)
+STRONG_EDGE = 8
+ENTRY_WORK = 4  # about the operations that a pass spends on one entry of a message through a form
+# Once the bound has settled, the passes go on in float64 if float32 rounds away more than the share BLURRED
+# of it, or if the gap is within NEAR_PROOF such roundings. Switching sooner would take twice the time.
+BLURRED = 5e-7
+NEAR_PROOF = 16
+
+_NO_LABELS = np.empty(0, np.int32)
+_NO_MARGINS = np.empty(0, np.float32)
+
+PassKernel = Callable[[Pass, int, int], tuple[float, float]]  # with all its arrays already bound
 
 
 class Messages:
-    """An iteration is a pass inward, against the order of the nodes, and then one outward, along it.
+    """TRW-S's messages on a finite model. Number its nodes as `in_local_order` does, or it converges slowly.
 
-    Nodes should be numbered as `parts.in_local_order` leaves them. A `boost` above 1 passes on more of each
-    belief than TRW-S does, towards belief propagation. That settles on a labeling.
+    A `boost` above 1 passes on more of each belief than TRW-S does, towards belief propagation. That settles
+    on a labeling, but gives no bound.
     """
 
     def __init__(self, mrf: MRF) -> None:
-        self.mrf, self.is_forest = mrf, mrf.analysis.forest_order is not None
-        self.uniform = len(mrf.costs) == mrf.n_nodes * mrf.max_labels
-        if self.uniform and mrf.max_labels <= WIDTHS[-1]:
-            self.kernel, self.width = short_pass, next(width for width in WIDTHS if width >= mrf.max_labels)
+        analysis = mrf.analysis
+        self.mrf = mrf
+        self.is_forest = analysis.forest_order is not None
+        self.scale = analysis.scale  # of all costs and messages in the passes
+        self._strong_edge = STRONG_EDGE * analysis.typical_factor_spread * self.scale
+        self._width, self._runs = wiring.width_and_runs(mrf)
+        self._first_cost, self._edge_slots = wiring.allot_memory(mrf, self._width, self._runs)
+
+        # The passes see each term's costs above its least. Mostly no edge has any to add.
+        if analysis.forms.least.any() or analysis.survey.least_weight < 0:
+            self._offset = mrf.constant + analysis.least_energy
         else:
-            self.kernel, self.width = long_pass, lanes.LANES
-        self.tables = unit_tables(mrf, long_rows=self.kernel is long_pass)
-        self.offset = mrf.constant + mrf.least_costs.sum()
-        if self.tables.floors.any():
-            self.offset += (mrf.weights * self.tables.floors[mrf.table_index]).sum()
-        self.last_total = -np.inf
-        self.scale, dtype = mrf.analysis.scale, mrf.analysis.dtype
-        self.strong = STRONG * mrf.analysis.typical_factor_spread * self.scale
-        self._lay_out(np.float64 if self.is_forest else dtype)
-
-    def _lay_out(self, dtype: type) -> None:
-        mrf, n, width, tables = self.mrf, self.mrf.n_nodes, self.width, self.tables
-        longest = -(-mrf.max_labels // width)
-        if self.uniform:
-            place = slot = np.zeros(1, np.int64)
-            n_costs, n_messages = n * longest, mrf.n_edges * longest
-        else:
-            sizes = -(-mrf.n_labels // width)
-            place = np.r_[0, np.cumsum(sizes, dtype=np.int64)]
-            slot = np.r_[0, np.cumsum(sizes[mrf.edges].max(axis=1), dtype=np.int64)]
-            n_costs, n_messages = int(place[-1]), int(slot[-1])
-        self.costs = wiring.Costs(
-            lanes=(dtype(0),) * width,
-            n_labels=mrf.n_labels,
-            vectors=longest * self.uniform,
-            place=place,
-            slot=slot,
-            unary=lanes.empty(n_costs * width, dtype),
-            tables=np.resize(tables.records, max(1, len(tables.records))),  # a pass begins with the first
-            entries=lanes.zeros(len(tables.entries) + longest * width, dtype),
-            diagonals=tables.diagonals,
-        )
-        self.costs.entries[: len(tables.entries)] = tables.entries
-        self.values = lanes.empty(n_messages * width, dtype)
-        in_rows(lambda values: values.fill(0), self.values)
-        n_links = 2 * mrf.n_edges + 1
-        alike = len(tables.records) == 2 and tables.records[0] == tables.records[1]
-        self.wiring = wiring.Wiring(
-            ends=np.empty((n, 3), np.uint32),
-            shares=np.empty((n, 2), dtype),
-            other=np.empty(n_links, np.uint32),
-            slot=np.empty(n_links, np.uint32),
-            weight=np.empty(n_links, dtype),
-            table=np.zeros(1 if alike else n_links + 1, np.uint32),
-        )
-
-        rows = np.isin(tables.records["reach"], (wiring.ROWS, wiring.METRIC)).any()
-        self.work = 4 * (len(self.values) + len(self.costs.unary)) * (1 + rows * len(mrf.costs) / n / 16)
-        self.wide, self.seams = blocks_of(mrf, 0 if self.is_forest else self.work)
-        self.scratch = {block: _scratch(longest * width, dtype) for block in self.wide + self.seams}
-        terms, links, factors = mrf.terms, mrf.adjacency, tables.factors * self.scale
-
-        def fill(block: Block) -> None:
-            for start, stop in slices(block.start, block.stop, self.work / n):
-                at = (start * longest if self.uniform else int(place[start])) * width
-                wiring.wire_nodes(
-                    terms, mrf.least_costs, self.scale, self.costs.unary, at, width, start, stop
-                )
-            wiring.wire_links(terms, links, self.wiring, factors, (self.costs.vectors, slot), tuple(block))
-
-        in_parallel(fill, list(self.scratch))
-        note(f"messages on vectors of {np.dtype(dtype)}")
-
-    def inherit(self, whole: "Messages", nodes: np.ndarray) -> None:
-        """Begin from the messages of the model that these are the `nodes` of."""
-        both = [(own.wiring, own.values, own.width) for own in (whole, self)]
-        copy = partial(wiring.inherit, *both, nodes, self.mrf.n_labels, self.scale / whole.scale)
-        in_pieces(copy, len(nodes), self.work / len(nodes))
+            self._offset = mrf.constant + mrf.least_costs.sum()
+        self._last_total = -np.inf
+        self._needs_float64 = False
+        self._lay_out(np.float64 if self.is_forest else analysis.dtype)
 
     def iterate(self, decoded: Labels = _NO_LABELS, boost: float = 1) -> None:
         """A backward pass and a forward pass. The second decodes a labeling into `decoded`, if given."""
-        self._pass(self._sweep(False, boost=boost), self._sweep(True, decoded, boost=boost))
+        backward = self._backward(finds_bound=True) if self.is_forest else self._backward(False, boost)
+        self._run_passes(backward, self._forward(decoded, boost=boost))
 
     def iterate_with_bound(self, decoded: Labels = _NO_LABELS, margins: np.ndarray = _NO_MARGINS) -> float:
         """An iteration that returns a lower bound, for which it passes less across the seams.
 
         margins: (n,) float32, filled with how clearly each decoded label was chosen.
         """
-        return self._bound(*self._pass(self._sweep(False, proves=True), self._sweep(True, decoded, margins)))
+        sums = self._run_passes(self._backward(finds_bound=True), self._forward(decoded, margins))
+        return self._lower_bound(*sums, decoded)
 
     def backward_pass(self) -> float:
         """The first half of `iterate_with_bound`, for a caller who needs the messages that it leaves."""
-        return self._bound(*self._pass(self._sweep(False, proves=True)))
+        return self._lower_bound(*self._run_passes(self._backward(finds_bound=True), None), _NO_LABELS)
 
     def forward_pass(self, decoded: Labels = _NO_LABELS) -> None:
         """The second half."""
-        self._pass(self._sweep(True, decoded))
+        self._run_passes(None, self._forward(decoded))
+
+    def held(self, forward: bool) -> Held:
+        """What the last pass left, which went this way."""
+        is_in_seam = np.zeros(self.mrf.n_nodes, bool)
+        for seam in self.seams:
+            is_in_seam[seam.start : seam.stop] = True
+        lower_in_seam, upper_in_seam = is_in_seam[self.mrf.edges].T
+        upper_is_later = lower_in_seam <= upper_in_seam
+        start = self._edge_slots[:-1].astype(np.int64) * SLOT
+        return Held(self.values, start, upper_is_later == forward, self.scale)
 
     def reparametrisation(self) -> Reparametrisation:
         """Run one more iteration, and return the reparametrisation whose least costs add up to its bound."""
         mrf = self.mrf
         result = empty_reparametrisation(mrf)
-        before = self.held(forward=True)
-        copy_held(mrf.terms, before, result)
+        into_senders = self.held(forward=True)
+        copy_held(mrf.terms, into_senders, result)
         self.backward_pass()
         copy_held(mrf.terms, self.held(forward=False), result)
-        gamma = np.ones(mrf.n_nodes) if self.is_forest else self.wiring.shares[:, 1].astype(np.float64)
-        is_link = mrf.weights * self.tables.factors[mrf.table_index] != 0
-        move_beliefs_to_edges(mrf.terms, is_link, before.into_upper, gamma, result)
+        _, weights = edge_views(self._layout, mrf)
+        has_links = weights.astype(self.values.dtype) != 0
+        gamma = self._wiring.gamma[:, 1].astype(np.float64)
+        move_beliefs_to_edges(mrf.terms, has_links, into_senders.into_upper, gamma, result)
         self.forward_pass()
         return result
 
-    def held(self, forward: bool) -> Held:
-        """What the last pass left, which went this way."""
-        in_seam, costs = np.zeros(self.mrf.n_nodes, bool), self.costs
-        for seam in self.seams:
-            in_seam[seam.start : seam.stop] = True
-        lower, upper = in_seam[self.mrf.edges].T
-        slots = np.arange(self.mrf.n_edges) * costs.vectors if costs.vectors else costs.slot[:-1]
-        return Held(self.values, slots * len(costs.lanes), (lower <= upper) == forward, self.scale)
+    def inherit(self, whole: "Messages", nodes: np.ndarray) -> None:
+        """Begin from the messages of the model that these are the `nodes` of."""
+        arrays = whole._wiring, whole.values, self._wiring, self.values
+        copy = partial(wiring.inherit, *arrays, nodes, self.scale / whole.scale)
+        in_pieces(copy, len(nodes), self.work / len(nodes))
 
-    def _sweep(
-        self,
-        outward: bool,
-        labels: Labels = _NO_LABELS,
-        margins: np.ndarray = _NO_MARGINS,
-        boost: float = 1,
-        proves: bool = False,
-    ) -> wiring.Sweep:
-        if self.is_forest and not outward:  # a node's whole belief goes to its parent, which is exact
-            boost = np.inf
-        return wiring.Sweep(outward, proves, float(boost), labels, margins, self.strong)
-
-    def _pass(self, *sweeps: wiring.Sweep) -> list[float]:
-        """An inward sweep, an outward one, or both. Returns the sums of the inward one.
-
-        Seams come first on the way in and last on the way out, so a thread takes its block both ways.
-        """
-        cost = self.work / self.mrf.n_nodes
-
-        def through(block: Block, *sweeps: wiring.Sweep) -> list[tuple[float, float]]:
-            return [
-                self.kernel(self.wiring, self.costs, self.values, self.scratch[block], sweep, *part)
-                for sweep in sweeps
-                for part in slices(block.start, block.stop, cost, backwards=not sweep.outward)
-            ]
-
-        sums = [through(seam, sweeps[0]) for seam in self.seams if not sweeps[0].outward]
-        sums += in_parallel(lambda block: through(block, *sweeps), self.wide)
-        sums += [through(seam, sweeps[-1]) for seam in self.seams if sweeps[-1].outward]
-        return [sum(column) / self.scale for column in zip(*itertools.chain(*sums), strict=True)]
-
-    def _bound(self, total: float, magnitude: float) -> float:
-        rounding = float(np.finfo(self.values.dtype).eps) * (magnitude + 2 / self.scale)
-        # Where float32 is all that keeps a gap from closing, go on in float64.
-        is_blurred = 2 * rounding > max(BLURRED * total, abs(total - self.last_total))
-        if is_blurred and self.values.dtype == np.float32:
+    def use_float64(self) -> None:
+        """Go on from the same messages in float64, which takes twice the time and memory."""
+        if self.values.dtype != np.float64:
             values = self.values
             self._lay_out(np.float64)
             self.values[:] = values
-        self.last_total = total
-        return float(self.offset + total - rounding)
 
+    def _lay_out(self, dtype: Any) -> None:
+        mrf = self.mrf
+        mean_labels = len(mrf.costs) / mrf.n_nodes
+        layout = lay_out_tables(mrf, dtype, self.scale, row_multiple=LANES if mean_labels > SMALL else 1)
+        self._layout = layout
+        self._tables = plan_tables(mrf, layout.views, layout.entries)
+        self.values = lanes.empty(int(self._edge_slots[-1]) * SLOT, dtype)  # the messages
+        in_rows(lambda values: values.fill(0), self.values)
 
-def _scratch(size: int, dtype: type) -> wiring.Scratch:
-    costs, stages = lanes.zeros(size + 2 * wiring.WINDOW, dtype), lanes.zeros(5 * size, dtype)
-    costs[:] = stages[:] = wiring.FAR
-    belief, live = lanes.zeros(size, dtype), np.zeros(size, np.int64)
-    return wiring.Scratch(belief, costs, live, np.empty(3 * size), stages)
+        n_links = 2 * mrf.n_edges + 1
+        is_symmetric = mrf.tables.forms.is_symmetric
+        has_one_view = len(layout.views) == 2 and is_symmetric.all()
+        self._wiring = Wiring(
+            n_labels=mrf.n_labels,
+            first_cost=self._first_cost,
+            unary=lanes.empty(int(self._first_cost[-1]), dtype),
+            ends=np.empty((mrf.n_nodes, 3), np.uint32),
+            gamma=np.empty((mrf.n_nodes, 2), dtype),
+            neighbour=np.empty(n_links, np.uint32),
+            slot=np.empty(n_links, np.uint32),
+            weight=np.empty(n_links, dtype),
+            link_view=np.zeros(1, np.uint32) if has_one_view else np.empty(n_links, np.uint32),
+        )
+
+        self.work = float(ENTRY_WORK * (len(self.values) + len(self._wiring.unary)))  # operations in a pass
+        methods = self._tables.plans["method"]
+        if ((methods == ROWS) | (methods == METRIC)).any():
+            self.work *= 1 + mean_labels / LANES
+        self.wide, self.seams = blocks_of(mrf, 0 if self.is_forest else self.work)
+        self._kernels = {block: self._kernels_for(block) for block in self.wide + self.seams}
+
+        links = mrf.adjacency
+
+        def wire(block: Block) -> None:
+            for start, stop in slices(block.start, block.stop, self.work / mrf.n_nodes):
+                wiring.wire_nodes(mrf.terms, mrf.least_costs, self.scale, self._wiring, start, stop)
+            arrays = mrf.terms, links, layout, is_symmetric, self._edge_slots, self._wiring
+            wiring.wire_links(*arrays, tuple(block), self.is_forest)
+
+        in_parallel(wire, self.wide + self.seams)
+        note(f"messages on vectors of {np.dtype(dtype)}")
+
+    def _kernels_for(self, block: Block) -> list[tuple[Run, PassKernel]]:
+        """The runs of nodes within a block, each with its pass. A block's thread has buffers of its own."""
+        dtype = self.values.dtype
+        buffer = with_spare_lanes(max(self.mrf.max_labels, self._width), dtype)
+        arrays = self._wiring, self._tables, self.values, buffer
+        kernels: list[tuple[Run, PassKernel]] = []
+        for start, stop, is_short in self._runs:
+            run = Run(max(start, block.start), min(stop, block.stop), is_short)
+            if run.start >= run.stop:
+                continue
+            if is_short:
+                kernel = partial(short_pass, *arrays, (dtype.type(0),) * self._width)
+            else:
+                kernel = partial(long_pass, *arrays, new_scratch(self.mrf.max_labels, dtype))
+            kernels.append((run, kernel))
+        return kernels
+
+    def _backward(self, finds_bound: bool, boost: float = 1) -> Pass:
+        return Pass(False, finds_bound, float(boost), _NO_LABELS, _NO_MARGINS, self._strong_edge)
+
+    def _forward(self, decoded: Labels, margins: np.ndarray = _NO_MARGINS, boost: float = 1) -> Pass:
+        return Pass(True, False, float(boost), decoded, margins, self._strong_edge)
+
+    def _run_passes(self, backward: Pass | None, forward: Pass | None) -> tuple[float, float]:
+        """Either pass, or both. Returns the sums of the backward one, in the model's units.
+
+        The seams come last in the order of the nodes. So a thread can take its wide block both ways at once.
+        """
+        if backward and self._needs_float64:
+            self.use_float64()
+
+        def both_ways(block: Block) -> tuple[float, float]:
+            sums = self._visit(block, backward)
+            self._visit(block, forward)
+            return sums
+
+        sums = [self._visit(seam, backward) for seam in self.seams]
+        sums += in_parallel(both_ways, self.wide)
+        for seam in self.seams:
+            self._visit(seam, forward)
+        total = sum(part for part, _ in sums)
+        magnitude = sum(part for _, part in sums)
+        return total / self.scale, magnitude / self.scale
+
+    def _visit(self, block: Block, this_pass: Pass | None) -> tuple[float, float]:
+        """One pass over one block."""
+        total = 0.0
+        magnitude = 0.0
+        if this_pass is None:
+            return total, magnitude
+        node_work = self.work / self.mrf.n_nodes
+        backwards = not this_pass.is_forward
+        for run, kernel in self._kernels[block][:: -1 if backwards else 1]:
+            for start, stop in slices(run.start, run.stop, node_work, backwards):
+                sums = kernel(this_pass, start, stop)
+                total += sums[0]
+                magnitude += sums[1]
+        return total, magnitude
+
+    def _lower_bound(self, total: float, magnitude: float, decoded: Labels) -> float:
+        """A backward pass's total, less what rounding may have added to it."""
+        rounding = float(np.finfo(self.values.dtype).eps) * (magnitude + 2 / self.scale)
+        bound = float(self._offset + total - rounding)
+        has_settled = abs(total - self._last_total) < 2 * rounding
+        self._last_total = total
+        if has_settled and self.values.dtype == np.float32:
+            is_near_proof = len(decoded) > 0 and score(self.mrf, decoded) - bound < NEAR_PROOF * rounding
+            self._needs_float64 = is_near_proof or rounding > BLURRED * total
+        return bound

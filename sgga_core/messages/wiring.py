@@ -1,85 +1,61 @@
-"""A model as the message passes see it: scaled costs in whole vectors, and each node's links in pass order.
+"""A model as TRW-S's passes read it: scaled costs in whole vectors, and each node's links in pass order.
 
-An edge stores one message. A node reads it, and replaces it by its own if the other end comes later in the
-pass. So each pass leaves just the messages that the next one, in the other direction, needs.
+A model has one *width*, the narrowest vector that holds the labels of nearly all its nodes. A node is *short*
+if its own labels and its neighbours' fit that vector. Runs of short nodes go to the short pass, and the rest
+to the long pass. So a node with fewer labels is only padded, and one with more slows only its surroundings.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.model.adjacency import Adjacency, links_of
+from sgga_core.messages.min_sum import FAR, whole_vectors
+from sgga_core.model.adjacency import Adjacency, dilated, links_of
+from sgga_core.model.mrf import MRF
+from sgga_core.model.table_layout import Layout, view_of
 from sgga_core.model.terms import Terms
 from sgga_core.runtime.jit import inline, kernel
-from sgga_core.runtime.lanes import first_lane, if_less, lane_numbers, least_lane, load_like, minimum, splat
-from sgga_core.runtime.short_loops import few
+from sgga_core.runtime.short_loops import few, unsigned
 
-FAR = 1e30  # the cost of a label that a node lacks
-WINDOW = 48  # the longest reach at which trying every distance beats a scalar pass in O(L)
+WIDTHS = (4, 8, 16, 24, 32)  # each compiles on its own; fewer would waste more lanes
+SHORTEST_RUN = 256  # short nodes between two long ones: fewer would not repay a call of their own
+SLOT = WIDTHS[0]  # messages are addressed in units of so many entries, which lets 32 bits do
 AHEAD = 16  # vectors: so long before their use, costs and messages are asked from memory
 MOST_INHERITED = 64  # links: each is looked up among the others, so a hub starts afresh
-ROWS, METRIC, WIDE_FORM = -1, -2, -3  # in place of a reach
-
-# A table, scaled to a spread of about 1, as one end of an edge sees it.
-TABLE = np.dtype(
-    [
-        ("start", np.int64),  # of its entries [own label, other's label]
-        ("length", np.int64),  # of its rows
-        ("reach", np.int32),  # how many distances cost less than `cap`
-        ("power", np.int32),
-        ("unit", np.float64),
-        ("cap", np.float64),  # its entry furthest from 0; all lie between the two
-        ("first_diagonal", np.int32),  # its rows of `Costs.diagonals`, if it has any
-        ("n_diagonals", np.int32),
-    ],
-    align=True,
-)
 
 
 class Wiring(NamedTuple):
-    """Node p's links begin at ends[p, 0]. Those to later nodes are from ends[p, 1] to ends[p, 2]."""
+    """For n nodes and m edges. An edge that costs the same for all labels has no links."""
 
+    n_labels: np.ndarray  # (n,)
+    first_cost: np.ndarray  # (n + 1,): where each node's costs begin in `unary`
+    unary: np.ndarray  # scaled, with each node's least at 0, and padded with FAR
+    # (n, 3) uint32: links to earlier nodes are from [p, 0] to [p, 1], and to later ones from there to [p, 2]
     ends: np.ndarray
-    shares: np.ndarray  # (n, 2): of its belief, that a node sends along a link; and the same in a proof
-    other: np.ndarray
-    slot: np.ndarray  # where the edge's message begins, in vectors
-    weight: np.ndarray
-    table: np.ndarray  # t as the lower node sees it is 2t, and 2t + 1 otherwise; just [0] if all are alike
+    gamma: np.ndarray  # (n, 2): in an ordinary pass, and in one that finds a bound
+    neighbour: np.ndarray  # (2m,) uint32
+    slot: np.ndarray  # (2m,) uint32: the edge's message begins at SLOT times this
+    weight: np.ndarray  # (2m,): above 0
+    link_view: np.ndarray  # (2m,) uint32: indexed [its own node, the neighbour]; just [0] if all are alike
 
 
-class Costs(NamedTuple):
-    lanes: tuple[float, ...]  # its type alone matters: one zero for each lane
-    n_labels: np.ndarray
-    vectors: int  # for each node and message; 0 if they differ, and then...
-    place: np.ndarray  # ...where each node's costs begin, in vectors
-    slot: np.ndarray  # ...and each edge's message
-    unary: np.ndarray
-    tables: np.ndarray  # TABLE
-    entries: np.ndarray
-    diagonals: np.ndarray  # rows of (offset, where its costs begin in `entries`, the row after its stage)
+class Pass(NamedTuple):
+    """A pass that `finds_bound` returns two sums: of the bound's parts, and of their absolute values."""
+
+    is_forward: bool
+    finds_bound: bool
+    boost: float  # a message gets so many times gamma of the belief, but at most all of it
+    labels: np.ndarray  # (n,) int32, to decode into; or empty
+    margins: np.ndarray  # (n,) float32, for `decoding.margin`; or empty
+    strong_edge: float  # as `decoding.margin` needs it
 
 
-class Scratch(NamedTuple):
-    belief: np.ndarray
-    costs: np.ndarray  # between two margins of WINDOW times FAR
-    live: np.ndarray
-    work: np.ndarray
-    stages: np.ndarray  # five times as long as `belief`; all but the second and the fourth fifth hold FAR
+class Run(NamedTuple):
+    """The nodes from `start` to `stop` - 1."""
 
-
-class Sweep(NamedTuple):
-    """Each node sends to its later neighbours, or if not `outward`, backwards to its earlier ones.
-
-    A pass that `proves` returns the sum of all that it subtracted, which with a boost of 1 is a lower bound,
-    and the sum of its parts' sizes. Any other returns zeros.
-    """
-
-    outward: bool
-    proves: bool
-    boost: float  # a message gets so many times TRW-S's share of the belief, Kolmogorov's gamma
-    labels: np.ndarray  # unless empty, they are read off: see `decode`
-    margins: np.ndarray  # likewise: see `margin`
-    strong: float
+    start: int
+    stop: int
+    is_short: bool
 
 
 @inline
@@ -88,44 +64,92 @@ def ends_of(wiring: Wiring, node: int) -> tuple[np.uint64, np.uint64, np.uint64]
 
 
 @inline
-def share_of(wiring: Wiring, sweep: Sweep, node: int) -> float:
-    return min(1, sweep.boost * wiring.shares[node, np.uint32(sweep.proves)])
+def gamma_of(wiring: Wiring, this_pass: Pass, node: int) -> float:
+    return min(1, this_pass.boost * wiring.gamma[node, np.uint32(this_pass.finds_bound)])
 
 
 @inline
-def place_of(costs: Costs, node: int) -> int:
-    return (node * costs.vectors if costs.vectors else costs.place[node]) * len(costs.lanes)
+def view_number(wiring: Wiring, link: int) -> np.uint32:
+    return wiring.link_view[link] if len(wiring.link_view) > 1 else np.uint32(0)
 
 
-@inline
-def table_of(wiring: Wiring, costs: Costs, link: int, reverse: int) -> Any:
-    return costs.tables[np.uint32(wiring.table[link] ^ reverse) if len(wiring.table) > 1 else np.uint32(0)]
+def width_and_runs(mrf: MRF) -> tuple[int, list[Run]]:
+    """The model's width, and all its nodes in runs."""
+    n_nodes = mrf.n_nodes
+    for width in WIDTHS:
+        if mrf.max_labels <= width:
+            return width, [Run(0, n_nodes, True)]
+        is_large = mrf.n_labels > width
+        if np.count_nonzero(is_large) * SHORTEST_RUN <= n_nodes:
+            break
+    else:
+        return WIDTHS[0], [Run(0, n_nodes, False)]
+
+    long_nodes = np.flatnonzero(dilated(mrf.adjacency, is_large))
+    runs = []
+    done = 0
+    for cluster in np.split(long_nodes, 1 + np.flatnonzero(np.diff(long_nodes) > SHORTEST_RUN)):
+        runs.append(Run(done, int(cluster[0]), True))
+        done = int(cluster[-1]) + 1
+        runs.append(Run(int(cluster[0]), done, False))
+    return width, [*runs, Run(done, n_nodes, True)]
+
+
+def allot_memory(mrf: MRF, width: int, runs: list[Run]) -> tuple[np.ndarray, np.ndarray]:
+    """`Wiring.first_cost`, and the slot of each edge's message: (m + 1,) uint32, ending in their total."""
+    first_cost = np.zeros(mrf.n_nodes + 1, np.int64)
+    edge_slots = np.empty(mrf.n_edges + 1, np.uint32)
+    _allot(mrf.n_labels, mrf.edges, width, np.array(runs, np.int64), first_cost, edge_slots)
+    return first_cost, edge_slots
+
+
+@kernel
+def _allot(
+    n_labels: np.ndarray,
+    edges: np.ndarray,
+    width: int,
+    runs: np.ndarray,
+    first_cost: np.ndarray,
+    edge_slots: np.ndarray,
+) -> None:
+    """A node gets room for the vectors of its own pass, and a message as much as the larger of its ends."""
+    n_costs = 0
+    for run in range(len(runs)):
+        is_short = runs[run, 2]
+        for node in range(unsigned(runs[run, 0]), unsigned(runs[run, 1])):
+            first_cost[node] = n_costs
+            n_costs += width if is_short else whole_vectors(max(width, n_labels[node]))
+    first_cost[-1] = n_costs
+
+    next_cost = first_cost[1:]
+    n_slots = 0
+    for edge in range(len(edges)):
+        lower = unsigned(edges[edge, 0])
+        upper = unsigned(edges[edge, 1])
+        edge_slots[edge] = n_slots
+        n_slots += max(next_cost[lower] - first_cost[lower], next_cost[upper] - first_cost[upper]) // SLOT
+    edge_slots[-1] = n_slots
 
 
 @kernel
 def wire_nodes(
-    terms: Terms,
-    floors: np.ndarray,
-    scale: float,
-    unary: np.ndarray,
-    at: int,
-    width: int,
-    start: int,
-    stop: int,
+    terms: Terms, least_costs: np.ndarray, scale: float, wiring: Wiring, start: int, stop: int
 ) -> None:
-    """Write these nodes' costs above their floors from unary[at], each padded to whole vectors."""
+    """Write these nodes' part of `wiring.unary`."""
     for node in range(start, stop):
-        source, size, floor = terms.first_cost[node], terms.n_labels[node], floors[node]
-        for label in range(size):
-            unary[np.uint64(at + label)] = min((terms.costs[np.uint64(source + label)] - floor) * scale, FAR)
-        padded = width if size <= width else -(-size // width) * width
-        for label in range(size, padded):
-            unary[np.uint64(at + label)] = FAR
-        at += padded
+        source = terms.first_cost[node]
+        target = wiring.first_cost[node]
+        least = least_costs[node]
+        for label in range(terms.n_labels[node]):
+            excess = terms.costs[unsigned(source + label)] - least
+            wiring.unary[unsigned(target + label)] = min(excess * scale, FAR)
+        for spare in few(target + terms.n_labels[node], wiring.first_cost[node + 1]):
+            wiring.unary[spare] = FAR
 
 
 @inline
 def _is_later(other: int, node: int, block: tuple[int, int, bool]) -> bool:
+    """The nodes come in the order of their numbers, except that all seams follow all wide blocks."""
     start, stop, is_seam = block
     is_inside = (start <= other) & (other < stop)
     return (is_inside & (other > node)) | (not (is_inside | is_seam))
@@ -135,95 +159,81 @@ def _is_later(other: int, node: int, block: tuple[int, int, bool]) -> bool:
 def wire_links(
     terms: Terms,
     links: Adjacency,
+    layout: Layout,
+    is_symmetric: np.ndarray,
+    edge_slots: np.ndarray,
     wiring: Wiring,
-    factors: np.ndarray,
-    slots: tuple[int, np.ndarray],
     block: tuple[int, int, bool],
+    is_forest: bool,
 ) -> None:
-    """Fill in a block of nodes (start, stop, whether it comes after the blocks beside it).
+    """Write the links and the gammas of a `Block` of nodes. is_symmetric: (T,) bool, of each table."""
+    start, stop, _ = block
+    for number in range(unsigned(start), unsigned(stop)):
+        node = np.int64(number)
+        middle = links.first[number]
+        for link in links_of(links, node):
+            middle += not _is_later(links.neighbour[link], node, block)
 
-    factors: of each table's weights. slots: `Costs.vectors` and `Costs.slot`.
-    """
-    (start, stop, _), (size, slot) = block, slots
-    for node in range(np.uint64(start), np.uint64(stop)):
-        middle, own, n_lower = links.first[node], np.int64(node), 0
-        for link in links_of(links, own):
-            middle += not _is_later(links.neighbour[link], own, block)
-        first = last = middle
-        for link in links_of(links, own):
-            other, edge = links.neighbour[link], np.uint32(links.edge[link])
-            table, later = np.uint32(terms.table_index[edge]), _is_later(other, own, block)
-            weight = terms.weights[edge] * factors[table]
+        # The links fill in from the middle outwards, so that those which are left out leave no holes.
+        first = middle
+        last = middle
+        n_lower = 0
+        for link in links_of(links, node):
+            other = links.neighbour[link]
+            edge = unsigned(links.edge[link])
+            view, exact_weight = view_of(layout, terms, edge, False)
+            weight = wiring.weight.dtype.type(exact_weight)
             if weight == 0:
                 continue
-            at = np.uint64(last if later else first - 1)
-            first, last, n_lower = first - (not later), last + later, n_lower + (other < own)
-            wiring.weight[at], wiring.other[at] = weight, other
-            wiring.slot[at] = edge * size if size else slot[edge]
-            if len(wiring.table) > 1:
-                wiring.table[at] = 2 * table + (own > other)
-        wiring.ends[node, 0], wiring.ends[node, 1], wiring.ends[node, 2] = first, middle, last
-        # Kolmogorov's share goes by the nodes' numbers. At a seam, the order of the pass would make it
-        # smaller, and hold news back. But a proof must not give away more than the whole belief.
+            is_later = _is_later(other, node, block)
+            at = unsigned(last if is_later else first - 1)
+            first -= not is_later
+            last += is_later
+            n_lower += other < node
+            wiring.neighbour[at] = other
+            wiring.slot[at] = edge_slots[edge]
+            wiring.weight[at] = weight
+            if len(wiring.link_view) > 1:  # the ends of a symmetric table share a view: fewer switches
+                wiring.link_view[at] = view + (
+                    other < node and not is_symmetric[unsigned(terms.table_index[edge])]
+                )
+        wiring.ends[number, 0] = first
+        wiring.ends[number, 1] = middle
+        wiring.ends[number, 2] = last
+
+        # Gamma goes by the nodes' numbers. At a seam, the order of the pass would make it smaller, and hold
+        # news back. But for a bound, a node must not hand out more than its whole belief. In a forest it
+        # hands all of it to its parent, which is exact.
         n_chains = max(1, n_lower, last - first - n_lower)
-        wiring.shares[node, 0] = 1 / n_chains
-        wiring.shares[node, 1] = 1 / max(n_chains, middle - first)
+        wiring.gamma[number, 0] = 1 / n_chains
+        wiring.gamma[number, 1] = 1 / max(1 if is_forest else n_chains, middle - first)
 
 
 @kernel
 def inherit(
-    whole: tuple[Wiring, np.ndarray, int],
-    part: tuple[Wiring, np.ndarray, int],
+    whole: Wiring,
+    whole_messages: np.ndarray,
+    part: Wiring,
+    part_messages: np.ndarray,
     nodes: np.ndarray,
-    n_labels: np.ndarray,
     factor: float,
     start: int,
     stop: int,
 ) -> None:
-    """After an outward pass, copy the messages into these nodes of a part, whose node i is nodes[i].
+    """After a forward pass, copy `factor` times the messages into these nodes of a part of the model.
 
-    whole, part: (wiring, messages, lanes in a vector). A message that runs the other way there is left out.
+    The part's node i is nodes[i] of the whole. A message that runs the other way there is left out.
     """
-    (known, source, source_width), (wiring, target, width) = whole, part
-    for turn in range(start, stop):
-        node = np.uint32(turn)
-        (first, middle, _), (begin, end, _) = ends_of(wiring, node), ends_of(known, np.uint32(nodes[node]))
-        for link in few(first, middle if end - begin <= MOST_INHERITED else first):
-            for match in few(begin, end):
-                if known.other[match] == nodes[wiring.other[link]]:
-                    origin, to = (
-                        np.uint64(known.slot[match] * source_width),
-                        np.uint64(wiring.slot[link] * width),
-                    )
-                    for label in range(np.uint64(n_labels[node])):
-                        target[to + label] = source[origin + label] * factor
-
-
-@inline
-def decode(wiring: Wiring, costs: Costs, node: int, labels: np.ndarray, ahead: Any, at: int) -> Any:
-    """A node's label is the cheapest given the labels of its earlier neighbours and the messages of the rest.
-
-    `ahead` holds its costs and those messages, from label `at` on.
-    """
-    for link in few(wiring.ends[node, 0], wiring.ends[node, 1]):
-        table = table_of(wiring, costs, link, 1)
-        row = table.start + labels[wiring.other[link]] * table.length
-        ahead = ahead + load_like(ahead, costs.entries, row + at) * wiring.weight[link]
-    return ahead
-
-
-@inline
-def margin(wiring: Wiring, costs: Costs, belief: np.ndarray, node: int, label: int, strong: float) -> float:
-    """By how much a label's belief is below all the others', in spreads of the node's strongest edge.
-
-    An edge counts as no more than `strong`.
-    """
-    like, own, strongest = splat(costs.lanes, 0), belief[np.uint32(label)], 0.0
-    rival, distance = splat(like, FAR), lane_numbers(like) - label
-    for vector in few(0, -(-costs.n_labels[node] // len(costs.lanes))):
-        at = np.int64(vector) * len(costs.lanes)
-        away = distance + at
-        rival = minimum(rival, if_less(away * away, 0.5, FAR, load_like(like, belief, at)))
-    for link in few(wiring.ends[node, 0], wiring.ends[node, 2]):
-        strongest = max(strongest, abs(wiring.weight[link] * table_of(wiring, costs, link, 0).cap))
-    return (first_lane(least_lane(rival)) - own) / min(strongest, strong) if strongest else np.inf
+    for number in range(start, stop):
+        node = np.uint32(number)
+        first, middle, _ = ends_of(part, node)
+        whole_first, whole_middle, _ = ends_of(whole, np.uint32(nodes[node]))
+        if whole_middle - whole_first > MOST_INHERITED:
+            continue
+        for link in few(first, middle):
+            for match in few(whole_first, whole_middle):
+                if whole.neighbour[match] == nodes[part.neighbour[link]]:
+                    source = unsigned(whole.slot[match] * SLOT)
+                    target = unsigned(part.slot[link] * SLOT)
+                    for label in range(unsigned(part.n_labels[node])):
+                        part_messages[target + label] = whole_messages[source + label] * factor

@@ -188,6 +188,18 @@ def if_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def if_bit(_: Any, bits: Any, then: Any, otherwise: Any) -> Any:
+    """Lane i is that of `then` if bit i of an integer is set, else that of `otherwise`."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        low_bits = builder.trunc(args[0], ir.IntType(then.room))
+        is_set = builder.bitcast(low_bits, ir.VectorType(ir.IntType(1), then.room))
+        return builder.select(is_set, args[1], args[2])
+
+    return then(types.int64, then, then), emit
+
+
+@intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Any:
     return a(a, a), lambda context, builder, _, args: _lesser(builder, *args)
 

@@ -101,7 +101,7 @@ class BandEdges:
         self.dtype: Any = analysis.dtype
         weights = mrf.weights * (analysis.forms.scale * analysis.scale)[mrf.table_index]
         tables = np.empty(0)
-        entries = np.empty(0, self.dtype)
+        entries: np.ndarray = np.empty(0, self.dtype)
 
         if form.power == GENERAL or is_odd.any():
             # The weights keep their signs, so that the 16 edges of a spin glass still share one table.

@@ -42,7 +42,7 @@ details { border-left: 3px solid #009E73; padding-left: 0.7em; margin: 1em 0; }
 summary { cursor: pointer; font-weight: bold; }
 .cell_output { overflow-x: auto; }
 /* A formula within a line cannot wrap, so on a phone its paragraph scrolls. */
-@media (max-width: 46em) { :has(> span.math) { overflow: auto hidden; padding-block: 0.2em; } }
+@media (max-width: 46em) { p:has(span.math) { overflow: auto hidden; padding-block: 0.2em; } }
 .cell_output img { background: white; }
 .dataframe { border: none; border-collapse: collapse; font-size: 0.8em; }
 .dataframe :is(th, td) { border: none; padding: 0.25em 0.7em; text-align: right; }

@@ -84,7 +84,7 @@ def lab(folder: Path | None, jupyter_options: tuple[str, ...]) -> None:
 
     # Never the originals: what is typed here would reach the handouts and the book.
     folder = folder or suite.home() / "sgga-notebooks"
-    if any(folder.rglob("*.ipynb")):
+    if any(folder.glob("*.ipynb")) or any(folder.glob("*/*.ipynb")):  # no deeper: a venv has ours too
         click.echo(f"Opening {folder} as it is. For fresh copies, give a new folder with --dir.")
     else:
         _copy_notebooks(folder)

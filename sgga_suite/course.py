@@ -149,7 +149,8 @@ def _node(ax: Axes, place: Point, text: str, colour: str = "white", size: float 
 
 
 def _frame(ax: Axes, places: ArrayLike, title: str) -> None:
-    low, high = np.min(places, axis=0) - 0.35, np.max(places, axis=0) + 0.35
+    low = np.min(places, axis=0) - 0.35
+    high = np.max(places, axis=0) + 0.35
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), title=title, aspect=1)
     ax.set_axis_off()
 

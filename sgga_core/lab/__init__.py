@@ -6,7 +6,8 @@ Names load at their first use, so that `import sgga_core.lab.standins` works wit
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from sgga_core.lab.comparing import Method, compare
+if TYPE_CHECKING:
+    from sgga_core.lab.comparing import Method, compare
     from sgga_core.lab.output import Output, start
     from sgga_core.lab.sliders import Range, slider
     from sgga_core.lab.style import METHOD_COLOURS, METHOD_NAMES

@@ -13,9 +13,8 @@ import click
 
 from sgga_core import __version__, formats, inference, solving
 from sgga_core.driver.results import Result
-from sgga_core.formats import labelings, probabilities, uai_evidence
+from sgga_core.formats import joint_factors, labelings, probabilities, uai_evidence
 from sgga_core.formats.arrays import ENTRIES
-from sgga_core.model.mrf import MRF
 from sgga_core.solving import METHODS
 from sgga_suite.commands import COMMANDS
 
@@ -66,7 +65,7 @@ _evidence = click.option("--evidence", type=_PATH, help="A UAI evidence file, if
 _no_evidence = click.option("--no-evidence", is_flag=True, help="Ignore the evidence file beside the model.")
 
 
-def _load(model: Path, targets: list[Path], evidence: Path | None, no_evidence: bool, **options: Any) -> MRF:
+def _load(model: Path, targets: list[Path], evidence: Path | None, no_evidence: bool, **options: Any) -> Any:
     """The model, once it is certain that writing the targets destroys no input."""
     if evidence and no_evidence:
         raise ValueError("give either --evidence or --no-evidence")
@@ -168,7 +167,9 @@ def convert(source: Path, target: Path, flat: bool, **options: Any) -> None:
     """
     mrf = _load(source, [target], **options)
     formats.save(mrf.reshaped([mrf.n_nodes]) if flat else mrf, target)
-    click.echo(f"wrote {target}: {mrf.n_nodes:,} nodes, {mrf.n_edges:,} edges")
+    click.echo(
+        f"wrote {target}: {mrf.n_nodes:,} nodes, {joint_factors.count(mrf):,} {'edges' if isinstance(mrf, formats.MRF) else 'factors'}"
+    )
 
 
 def _as_json(result: Result, found: inference.Marginals | None) -> str:

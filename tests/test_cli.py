@@ -129,7 +129,7 @@ def test_convert_drops_a_shape_only_when_asked():
         (["--verbose"], "No such option"),
         (["solve", "absent.h5"], "absent.h5: No such file"),
         (["solve", FOLDER / "expected.json"], "unknown extension"),
-        (["solve", FOLDER / "11_third_order.h5"], "order 3"),
+        (["solve", FOLDER / "11_third_order.h5", "-m", "trws"], "needs a pairwise model"),
         (["solve", EXAMPLE, "--method", "magic"], "'sgga'"),
         (["solve", EXAMPLE, "--seed", "-1"], "--seed"),
         (["solve", EXAMPLE, "--time-limit", "nan"], "time_limit"),

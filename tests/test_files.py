@@ -31,6 +31,31 @@ def test_every_labeling_keeps_its_energy(round_trip, extension):
         )
 
 
+@pytest.mark.parametrize("extension", FORMATS)
+def test_every_labeling_of_a_factor_graph_keeps_its_energy(round_trip, extension):
+    for seed in range(30):
+        graph = naive.random_factor_graph(seed, max_nodes=6, infinite=0.2 * (seed % 2), feasible=seed % 3)
+        loaded = round_trip(graph, extension)
+        assert isinstance(loaded, sg.MRF) == all(len(scope) <= 2 for scope in graph.scopes)
+        assert np.allclose(naive.all_energies(loaded), naive.all_energies(graph), 1e-12, 1e-12)
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_a_factor_graph_keeps_its_tables_shared(round_trip, extension):
+    parity = np.where(np.indices((2, 2, 2)).sum(axis=0) % 2, np.inf, 1000)
+    graph = sg.FactorGraph([2] * 9, [(range(first, first + 3), parity) for first in range(7)])
+    loaded = round_trip(graph, extension)
+    assert loaded.values.size == 8
+    assert np.allclose(naive.all_energies(loaded), naive.all_energies(graph))
+
+
+def test_the_shape_of_a_factor_graph_is_kept_or_refused(round_trip):
+    graph = sg.FactorGraph([2] * 4, [(range(4), np.ones((2, 2, 2, 2)))]).reshaped((2, 2))
+    assert round_trip(graph, "h5").shape == (2, 2)
+    with pytest.raises(ValueError, match="stores no shape"):
+        round_trip(graph, "LG")
+
+
 TABLES = {
     "potts": sg.potts(4, 3),
     "linear": sg.truncated_linear(4, weight=0.3, truncation=2.5),

@@ -68,9 +68,13 @@ def load_recorded(name):
     return sg.load(FOLDER / name), float
 
 
-@pytest.mark.parametrize("name", PAIRWISE)
+@pytest.mark.parametrize("name", RECORDED)
 def test_recorded_energies(name):
-    (mrf, as_energy), facts = load_recorded(name), RECORDED[name]
+    mrf, as_energy = load_recorded(name)
+    facts = RECORDED[name]
+    assert type(mrf) is (sg.MRF if name in PAIRWISE else sg.FactorGraph)
+    if name not in PAIRWISE:
+        assert naive.optimum(mrf) == pytest.approx(facts["optimum"]["energy"])
     assert mrf.n_labels.tolist() == facts["n_labels"]
     for case in (*facts["labelings"], facts["optimum"]):
         assert mrf.energy(case["labeling"]) == pytest.approx(
@@ -85,12 +89,6 @@ def test_recorded_energies(name):
         assert (len(upright.lattice.offsets), len(upright.tables)) == (grid["connectivity"] // 2, 1)
 
 
-@pytest.mark.parametrize("name", sorted(RECORDED.keys() - PAIRWISE))
-def test_higher_orders_are_refused(name):
-    with pytest.raises(ValueError, match=r"factor \d+ has order [345]"):
-        sg.load(FOLDER / name)
-
-
 def test_the_generated_ring_is_the_benchmarks_file():
     path = Path(os.environ.get("SGGA_DATA", ""), "triplepoint4-plain-ring.h5")
     if not path.is_file():
@@ -101,10 +99,10 @@ def test_the_generated_ring_is_the_benchmarks_file():
     assert real.energy(labels) == pytest.approx(ours.energy(labels), rel=1e-12)
 
 
-def random_factor(rng, n_labels):
+def random_factor(rng, n_labels, max_order):
     """A factor of any type for `write`, and its value as a plain function of its labels."""
     kind = rng.choice([*range(16000, 16009), 16011])
-    variables = rng.permutation(len(n_labels))[: 2 if 16002 <= kind <= 16006 else rng.integers(3)]
+    variables = rng.permutation(len(n_labels))[: 2 if 16002 <= kind <= 16006 else rng.integers(max_order + 1)]
     shape = n_labels[variables].tolist()
     head, table = [len(shape), *shape], rng.integers(1, 9, shape)
     p, q = rng.integers(1, 6, 2)
@@ -112,6 +110,11 @@ def random_factor(rng, n_labels):
         keys = np.flatnonzero(table.ravel(order="F") != p)
         stored = [*head, len(keys), *keys], [p, *table.ravel(order="F")[keys]]
         return (kind, *stored, variables), lambda *x: table[x]
+    if kind == 16011 and len(shape) == 3:
+        values = rng.integers(1, 9, 5)  # all differ, x0 = x1, x0 = x2, x1 = x2, all equal
+        return (kind, head, values, variables), lambda a, b, c: values[
+            4 if a == b == c else (a == b) + 2 * (a == c) + 3 * (b == c)
+        ]
     *stored, value = {
         16000: (head, table.ravel(order="F"), lambda *x: table[x]),
         16002: (shape, [p], lambda a, b: p * abs(a - b)),
@@ -130,7 +133,7 @@ def random_factor(rng, n_labels):
 def test_random_files_of_every_function_and_value_type(seed, tmp_path):
     rng = np.random.default_rng(seed)
     n_labels = rng.integers(1, 5, 3)
-    factors, values = zip(*(random_factor(rng, n_labels) for _ in range(12)), strict=True)
+    factors, values = zip(*(random_factor(rng, n_labels, 2 + seed % 2) for _ in range(12)), strict=True)
     path = write(tmp_path / "model.h5", n_labels, factors, ["<f4", "<f8", "<u8", "<i8", ">f8"][seed % 5])
     sums, products = sg.load(path), sg.load(path, entries="probabilities")
     for labels in map(np.array, itertools.product(*map(range, n_labels))):
@@ -143,7 +146,9 @@ def test_random_files_of_every_function_and_value_type(seed, tmp_path):
 def test_a_file_with_a_wrong_number_loads_or_is_refused(seed, tmp_path):
     rng = np.random.default_rng(seed)
     n_labels = rng.integers(1, 5, 3)
-    path = write(tmp_path / "model.h5", n_labels, [random_factor(rng, n_labels)[0] for _ in range(8)])
+    path = write(
+        tmp_path / "model.h5", n_labels, [random_factor(rng, n_labels, 2 + seed % 2)[0] for _ in range(8)]
+    )
     with h5py.File(path, "r+") as file:
         names = []
         file.visititems(lambda name, item: names.append(name) if isinstance(item, h5py.Dataset) else None)
@@ -250,12 +255,18 @@ def test_a_huge_declaration_is_refused_before_the_memory_is_taken(tmp_path):
     changes += [{"header": [2, 0, 10**5, 0, 0, 1], "states": np.full(10**5, 4000)}]
     many_tables = [(16003, [4000, 4000], [truncation, 1], [0, 1]) for truncation in range(99)]
     many_sums = [(kind, [300, 300], [node], [0, node]) for node in range(1, 4000) for kind in (16002, 16004)]
+    high_orders = [
+        ([40] * 30, [(16007, [30, *[40] * 30], [0, 1], range(30))]),
+        ([40] * 9, [(16001, [9, *[40] * 9, 0], [1], range(9))]),
+        ([2] * 20, [(16011, [20, *[2] * 20], [1], range(20))]),
+        ([100] * 3, [(16007, [3, 100, 100, 100], [0, weight], range(3)) for weight in range(1, 300)]),
+    ]
     tracemalloc.start()
     try:
         for change in changes:
             with pytest.raises(ValueError, match="over the limit|functions need 2"):
                 sg.load(edited(tmp_path, **change))
-        for n_labels, factors in (([4000] * 2, many_tables), ([300] * 4000, many_sums)):
+        for n_labels, factors in [([4000] * 2, many_tables), ([300] * 4000, many_sums), *high_orders]:
             with pytest.raises(ValueError, match="over the limit"):
                 sg.load(write(tmp_path / "model.h5", n_labels, factors))
         assert tracemalloc.get_traced_memory()[1] < 30e6
@@ -272,6 +283,14 @@ def test_what_we_write_has_the_types_that_opengm_insists_on(tmp_path):
         for name in ("header", "numbers-of-states", "factors", "function-id-16000/indices"):
             assert model[name].dtype == np.uint64
         assert model["function-id-16000/values"].dtype == np.float64
+
+
+def test_a_factor_graph_is_written_with_ascending_scopes_and_shared_tables(tmp_path):
+    table = np.arange(8).reshape(2, 2, 2)
+    sg.save(sg.FactorGraph([2] * 4, [((2, 0, 1), table), ((3, 0, 2), table)]), tmp_path / "a.h5")
+    with h5py.File(tmp_path / "a.h5") as file:
+        assert file["gm/header"][:].tolist() == [2, 0, 4, 6, 1, 16000, 5, 1]
+        assert file["gm/factors"][16:].tolist() == [4, 0, 3, 0, 1, 2, 4, 0, 3, 0, 2, 3]
 
 
 def test_the_clownfish_comes_from_sgga_data(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@ import functools
 import gzip
 import itertools
 import json
+import lzma
 import os
 from pathlib import Path
 
@@ -52,6 +53,24 @@ def test_public_models_have_their_recorded_energies(name):
     assert mrf.shape == ((10, 10) if name == "Grids_12.uai" else (mrf.n_nodes,))
 
 
+@pytest.mark.parametrize("name", ["Alchemy_11", "Pedigree_11", "Promedus_11", "linkage_11", "relational_3"])
+def test_public_factor_graphs_agree_with_a_plain_reading(name):
+    path = public_file(f"mar/{name}.uai.xz")
+    numbers = map(float, lzma.decompress(path.read_bytes()).split()[1:])
+
+    def counted_list(kind):
+        return [kind(next(numbers)) for _ in range(int(next(numbers)))]
+
+    counts = np.array(counted_list(int))
+    scopes = [counted_list(int) for _ in range(int(next(numbers)))]
+    tables = [np.reshape(counted_list(float), counts[scope]) for scope in scopes]
+    graph = sg.load(path, evidence=False)
+    assert list(map(list, graph.scopes)) == scopes
+    joint = [table for table in tables if table.ndim > 1]
+    for number, table in enumerate(joint):
+        assert np.allclose(np.exp(-graph.factor(number)[1]), table, rtol=1e-12, atol=0)
+
+
 @pytest.mark.parametrize(
     ("content", "name"),
     [
@@ -80,8 +99,9 @@ def test_logarithms(load):
 
 def random_file(rng):
     """The words of a file with scopes of every kind, and its label counts and factors."""
-    counts = rng.integers(1, 4, rng.integers(1, 5))
-    scopes = [rng.permutation(len(counts))[: rng.integers(3)] for _ in range(rng.integers(9))]
+    counts = rng.integers(1, 4, rng.integers(1, 6))
+    max_order = rng.choice([2, 5])
+    scopes = [rng.permutation(len(counts))[: rng.integers(max_order + 1)] for _ in range(rng.integers(9))]
     tables = [np.array(rng.integers(0, 12, counts[scope]) / 4) for scope in scopes]
     words = ["MARKOV", len(counts), *counts, len(scopes)]
     words += [word for scope in scopes for word in (len(scope), *scope)]
@@ -99,6 +119,7 @@ def test_random_files_in_chunks_of_any_length(load, seed, monkeypatch):
     monkeypatch.setattr(uai_read, "CHUNK", int(rng.integers(7, 60)))
     words, counts, factors = random_file(rng)
     mrf = load("".join(word + rng.choice([" ", "\n", "\t", "\r\n", "  "]) for word in words).rstrip())
+    assert isinstance(mrf, sg.MRF) == all(len(scope) <= 2 for scope, _ in factors)
     for labels in map(np.array, itertools.product(*map(range, counts))):
         product = np.prod([table[tuple(labels[scope])] for scope, table in factors])
         assert np.exp(-mrf.energy(labels)) == pytest.approx(product, rel=1e-12)
@@ -137,7 +158,9 @@ def test_every_truncation_is_refused_and_no_wrong_word_crashes(load, seed):
         (MODEL.replace("2 1 0", "2 1 -1"), "out of range"),
         (MODEL.replace("3 2", "3 2.5"), "whole number"),
         (MODEL + "7", "remain after the last"),
-        ("MARKOV 3 2 2 2 1 3 0 1 2 8 1 1 1 1 1 1 1 1", "factor 0 has order 3"),
+        ("MARKOV 3 2 2 2 1 3 0 1 0 8 1 1 1 1 1 1 1 1", "factor 0 names variable 0 twice"),
+        ("MARKOV 1 2 1 99 0", "factor 0 has order 99"),
+        (f"MARKOV 32 {'4 ' * 32} 1 32 {' '.join(map(str, range(32)))}", "entries is over the limit"),
         ("MARKOV 0 0", "no variables"),
         ("MARKOV 99999999999", "nodes is over the limit"),
         ("MARKOV 1 99999999999 0", "labels is over the limit"),

@@ -3,13 +3,15 @@
 import io
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from sgga_core import limits
-from sgga_core.formats import atomic, text, uai_evidence, uai_read, uai_write
+from sgga_core.formats import atomic, joint_factors, text, uai_evidence, uai_read, uai_write
 from sgga_core.formats.arrays import ENTRIES
-from sgga_core.formats.assembly import check_sizes
+from sgga_core.formats.assembly import check_label_counts
+from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.mrf import MRF
 
 _ENTRIES_OF = {".h5": "costs", ".hdf5": "costs", ".uai": "probabilities", ".lg": "log-probabilities"}
@@ -22,8 +24,10 @@ def load(
     entries: str | None = None,
     transpose: bool = False,
     evidence: bool | str | os.PathLike[str] = True,
-) -> MRF:
-    """The model in a file. A grid gets the shape (H, W), or (D, H, W).
+) -> MRF | Any:  # with FactorGraph for Any, a type checker would refuse `load(pairwise_file).edges`
+    """The model in a file: an MRF if it is pairwise, and else a FactorGraph.
+
+    A pairwise grid gets the shape (H, W), or (D, H, W).
 
     group: which model, if an HDF5 file holds several.
     entries: "costs", "probabilities" or "log-probabilities", if not what the extension implies.
@@ -38,14 +42,14 @@ def load(
         if usual == "costs":
             from sgga_core.formats import opengm_read  # h5py is slow to import
 
-            mrf = opengm_read.read(path, group, entries or usual)
+            model = opengm_read.read(path, group, entries or usual)
         else:
             with text.open_text(path) as file:
-                mrf = uai_read.read(file, entries or usual)
+                model = uai_read.read(file, entries or usual)
     if source := evidence_file(path, evidence):
-        mrf = mrf.fixed(uai_evidence.read(source, mrf))
+        model = model.fixed(uai_evidence.read(source, model))
     with text.naming(path):
-        return _transposed(mrf) if transpose else mrf
+        return _transposed(model) if transpose else model
 
 
 def evidence_file(model: Path, evidence: bool | str | os.PathLike[str] = True) -> Path | None:
@@ -55,18 +59,20 @@ def evidence_file(model: Path, evidence: bool | str | os.PathLike[str] = True) -
     return Path(evidence) if evidence else None
 
 
-def save(mrf: MRF, path: str | os.PathLike[str], *, group: str = "gm") -> None:
+def save(mrf: MRF | FactorGraph, path: str | os.PathLike[str], *, group: str = "gm") -> None:
     """Write a file that keeps every labeling's energy and the grid's shape, or raise ValueError.
 
     An existing file is replaced only once the new one is complete. An HDF5 file keeps its other groups.
     """
-    if not isinstance(mrf, MRF):
-        raise ValueError(f"expected an MRF and then a path, not {type(mrf).__name__} first")
+    if not isinstance(mrf, MRF | FactorGraph):
+        raise ValueError(f"expected an MRF or a FactorGraph and then a path, not {type(mrf).__name__} first")
     path = Path(path)
     entries = _entries_of(path)
     try:
-        check_sizes(mrf.n_labels)
-        limits.check(mrf.n_nodes + mrf.n_edges + 1, limits.FACTORS, "factors")
+        check_label_counts(mrf.n_labels)
+        limits.check(mrf.n_nodes + joint_factors.count(mrf) + 1, limits.FACTORS, "factors")
+        highest_order = np.diff(mrf.factor_terms.first_slot).max(initial=0)
+        limits.check(highest_order, limits.ORDER, "variables of one factor")
         if (stale := evidence_file(path)) and not uai_evidence.changes_nothing(stale, mrf):
             raise ValueError(
                 f"loading it would apply the evidence in {stale}; move that, or choose another name"
@@ -97,17 +103,22 @@ def _entries_of(path: Path) -> str:
     return entries
 
 
-def _transposed(mrf: MRF) -> MRF:
-    if len(mrf.shape) == 1:
-        raise ValueError("the model is not a grid, so it cannot be transposed")
-    old = np.arange(mrf.n_nodes).reshape(mrf.shape).T.ravel()
-    ragged = mrf.n_labels.min() < mrf.max_labels
+def _transposed(model: MRF | FactorGraph) -> MRF:
+    """The same grid with its axes reversed, and its nodes numbered anew."""
+    if not isinstance(model, MRF) or len(model.shape) == 1:
+        raise ValueError("the model is not a grid of pairwise factors, so it cannot be transposed")
+    old_number = np.arange(model.n_nodes).reshape(model.shape).T.ravel()
+    new_number = np.argsort(old_number)
+    if model.has_one_label_count:
+        unary: np.ndarray | list[np.ndarray] = model.unary[old_number]
+    else:
+        unary = [model.costs[model.first_cost[node] : model.first_cost[node + 1]] for node in old_number]
     return MRF(
-        [mrf.costs[slice(*mrf.first_cost[node : node + 2])] for node in old] if ragged else mrf.unary[old],
-        np.argsort(old)[mrf.edges],
-        mrf.tables,
-        mrf.weights,
-        table_index=mrf.table_index,
-        constant=mrf.constant,
-        shape=mrf.shape[::-1],
+        unary,
+        new_number[model.edges],
+        model.tables,
+        model.weights,
+        table_index=model.table_index,
+        constant=model.constant,
+        shape=model.shape[::-1],
     )

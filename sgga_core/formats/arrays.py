@@ -1,15 +1,19 @@
-"""Whole-array steps that the readers and writers share: a file can hold millions of factors."""
+"""Whole-array steps that the readers and writers share: a file can hold millions of factors.
+
+Scopes and table shapes differ in length. They are kept as the rows of one array, which -1 pads on the right.
+"""
 
 from array import array
 from collections.abc import Iterator
-from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core import checks
+from sgga_core import checks, limits
 
 ENTRIES = ("costs", "probabilities", "log-probabilities")
 FORBIDDEN_LOG = -1e30  # how a .LG file says "never": some solvers misread -inf
+PADDING = -1
 
 
 def classes(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,37 +31,85 @@ def groups(*columns: np.ndarray) -> Iterator[np.ndarray]:
     """The row numbers of each class."""
     first, class_of = classes(*columns)
     if len(first):
-        yield from np.split(np.argsort(class_of, kind="stable"), np.cumsum(np.bincount(class_of))[:-1])
+        ends = np.cumsum(np.bincount(class_of))
+        yield from np.split(np.argsort(class_of, kind="stable"), ends[:-1])
 
 
 def starts(sizes: np.ndarray) -> np.ndarray:
+    """Where pieces of these sizes begin, if they lie back to back."""
     return np.cumsum(sizes) - sizes
 
 
-def records(numbers: np.ndarray, count: int, lead: int, what: str) -> tuple[np.ndarray, np.ndarray, int]:
-    """Walk `count` records, each of `lead` numbers, an order d of at most 2, and d more numbers.
+def pieces(values: np.ndarray, start: np.ndarray, size: int) -> np.ndarray:
+    """A copy of `size` values from each start, as rows."""
+    return np.lib.stride_tricks.sliding_window_view(values, size)[start]
 
-    Returns where each starts, its last d numbers as (count, 2) padded with -1, and where the walk ends.
-    """
-    view, position, fixed, found = numbers.data, lead, lead + 1, array("q")
-    with suppress(IndexError):  # an early end is reported below
-        for _ in range(count):
-            order = view[position]
-            found.append(position)
-            position += fixed + order
-            if not 0 <= order <= 2:
-                raise ValueError(
-                    f"{what} {len(found) - 1} has order {order}; only orders 0 to 2 (pairwise) are supported"
-                )
-    overrun = position - lead > len(numbers)
-    if overrun or len(found) < count:
-        raise ValueError(f"truncated: {what} {len(found) - overrun} of {count:,} is incomplete")
-    at = np.frombuffer(found, np.int64)
-    present = numbers[at, None] > np.arange(2)
-    tails = np.where(present, numbers.take(at[:, None] + (1, 2), mode="clip"), -1)
-    if (bad := present & (tails < 0)).any():
-        raise ValueError(f"{what} {checks.position(bad)[0]} holds {tails[bad][0]}, which is out of range")
-    return at - lead, tails, position - lead
+
+def unpadded(row: np.ndarray) -> tuple[int, ...]:
+    return tuple(row[row != PADDING].tolist())
+
+
+def padded(rows: np.ndarray, width: int) -> np.ndarray:
+    """The same rows, with more padding if they are narrower than `width`."""
+    missing = width - rows.shape[1]
+    return np.pad(rows, ((0, 0), (0, missing)), constant_values=PADDING) if missing > 0 else rows
+
+
+def orders(rows: np.ndarray) -> np.ndarray:
+    """The length of each row without its padding."""
+    return np.count_nonzero(rows != PADDING, axis=1)
+
+
+def table_sizes(shapes: np.ndarray, what: str) -> np.ndarray:
+    """The number of entries of each table. Together they must be within the limit."""
+    sizes = np.abs(shapes).prod(axis=1, dtype=np.float64)  # integers could overflow
+    limits.check(sizes.sum(), limits.COSTS, what)
+    return sizes.astype(np.int64)
+
+
+class TruncatedError(ValueError):
+    """The numbers end before the last record does."""
+
+
+class Records(NamedTuple):
+    start: np.ndarray  # where each record begins
+    lists: np.ndarray  # the list that ends each record, as padded rows of at least two columns
+    end: int  # where the last record ends
+
+
+def records(numbers: np.ndarray, count: int, lead: int, what: str) -> Records:
+    """Walk `count` records. Each has `lead` numbers, then an order d, then a list of d numbers."""
+    view = numbers.data  # quicker to index than an array
+    found = array("q")
+    position = lead
+    for record in range(count):
+        order = view[position] if position < len(view) else 0
+        if not 0 <= order <= limits.ORDER:
+            raise ValueError(f"{what} {record} has order {order}; the limit is 0 to {limits.ORDER}")
+        if position + order >= len(view):
+            raise TruncatedError(f"truncated: {what} {record} of {count:,} is incomplete")
+        found.append(position)
+        position += 1 + order + lead
+    order_at = np.frombuffer(found, np.int64)
+    return Records(order_at - lead, lists_after(numbers, order_at, what), position - lead)
+
+
+def lists_after(numbers: np.ndarray, order_at: np.ndarray, what: str) -> np.ndarray:
+    """As padded rows, the d numbers that follow each order d."""
+    width = int(numbers[order_at].max(initial=2))
+    limits.check(len(order_at) * width, limits.COSTS, f"{what}s times their highest order")
+    columns = np.arange(width)
+    is_present = columns < numbers[order_at, None]
+    lists = np.where(is_present, numbers.take(order_at[:, None] + 1 + columns, mode="clip"), PADDING)
+    if (bad := is_present & (lists < 0)).any():
+        raise ValueError(f"{what} {checks.position(bad)[0]} holds {lists[bad][0]}, which is out of range")
+    return lists
+
+
+def weighted(weights: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """weights * costs, in which 0 cancels infinity."""
+    products = np.zeros(np.broadcast_shapes(weights.shape, costs.shape))
+    return np.multiply(weights, costs, out=products, where=(weights != 0) & (costs != 0))
 
 
 def to_costs(values: np.ndarray, entries: str) -> np.ndarray:
@@ -65,7 +117,7 @@ def to_costs(values: np.ndarray, entries: str) -> np.ndarray:
     if entries == "costs":
         return values
     if entries == "log-probabilities":
-        return np.where(values <= FORBIDDEN_LOG, np.inf, 0 - values)
+        return np.where(values <= FORBIDDEN_LOG, np.inf, 0 - values)  # unlike -values, it is never -0.0
     if (negative := values < 0).any():
         raise ValueError(
             f"the entry {values[negative][0]:g} is negative, so it is no probability; "

@@ -7,15 +7,16 @@ import h5py
 import numpy as np
 
 from sgga_core import checks, limits
-from sgga_core.formats.arrays import records
-from sgga_core.formats.assembly import Assembly
+from sgga_core.formats.arrays import padded, records, unpadded
+from sgga_core.formats.assembly import Assembly, assembly_for, check_label_counts
 from sgga_core.formats.opengm_functions import SUPPORTED, UNSUPPORTED, Functions, parse
+from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.mrf import MRF
 
 MAX_HEADER = 1024
 
 
-def read(path: Path, group: str | None, entries: str) -> MRF:
+def read(path: Path, group: str | None, entries: str) -> MRF | FactorGraph:
     path.open("rb").close()  # a plain error for a missing file; h5py's runs over several lines
     if not h5py.is_hdf5(path):
         raise ValueError("not an HDF5 file")
@@ -96,35 +97,53 @@ def _read_functions(model: h5py.Group, kind: int, count: int) -> Functions:
         raise ValueError(f"{name} ({SUPPORTED[kind]}): {error}") from None
 
 
-def _read_model(model: h5py.Group, entries: str) -> MRF:
+def _read_model(model: h5py.Group, entries: str) -> MRF | FactorGraph:
     n_nodes, n_factors, slots = _read_header(model)
     n_labels = _integers(model, "numbers-of-states", limits.NODES)
     if len(n_labels) != n_nodes:
         raise ValueError(f"the header declares {n_nodes:,} variables, numbers-of-states {len(n_labels):,}")
-    assembly = Assembly(n_labels)
+    check_label_counts(n_labels)
 
-    has_factors = n_factors or "factors" in model
-    numbers = _integers(model, "factors", 5 * limits.FACTORS) if has_factors else np.empty(0, np.int64)
-    at, scopes, end = records(numbers, n_factors, 2, "factor")
+    scopes, function, slot = _read_factors(model, n_factors, [count for _, count in slots])
+    assembly = assembly_for(n_labels, scopes)
+    for used in np.flatnonzero(np.bincount(slot)):
+        functions = _read_functions(model, *slots[used])
+        factors = np.flatnonzero(slot == used)
+        _check_shapes(assembly, factors, functions.shapes[function[factors]])
+        functions.add_to(assembly, factors, function[factors], entries)
+
+    shape = model.attrs.get("sgga-shape")
+    return assembly.finish(None if shape is None else np.ravel(shape).tolist())
+
+
+def _read_factors(
+    model: h5py.Group, n_factors: int, n_functions: list[int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each factor's padded scope, the number of its function, and the header's slot for that type."""
+    numbers = np.empty(0, np.int64)
+    if n_factors or "factors" in model:
+        numbers = _integers(model, "factors", 5 * limits.FACTORS)  # a pairwise factor takes five numbers
+    start, scopes, end = records(numbers, n_factors, 2, "factor")
     if end != len(numbers):
         raise ValueError(f"factors holds more than the {n_factors:,} that the header declares")
-    function, slot, shapes = numbers[at], numbers[at + 1], assembly.table_shapes(scopes)
-    counts = np.array([count for _, count in slots] + [0])
-    if (bad := function >= counts.take(slot, mode="clip")).any():
+    function = numbers[start]
+    slot = numbers[start + 1]
+    available = np.array([*n_functions, 0]).take(slot, mode="clip")  # a slot past the last has none
+    if (bad := function >= available).any():
         raise ValueError(
             f"factor {bad.argmax()} uses function {function[bad][0]} of type slot {slot[bad][0]}, "
             "which is out of range"
         )
+    return scopes, function, slot
 
-    for used in np.flatnonzero(np.bincount(slot)):
-        functions, own = _read_functions(model, *slots[used]), np.flatnonzero(slot == used)
-        if (bad := (functions.shapes[function[own]] != shapes[own]).any(axis=1)).any():
-            factor = own[bad.argmax()]
-            given, needed = (s[s >= 0].tolist() for s in (functions.shapes[function[factor]], shapes[factor]))
-            raise ValueError(
-                f"factor {factor} has a function of shape {given}, but its variables have {needed} labels"
-            )
-        functions.add_to(assembly, scopes[own], function[own], entries)
 
-    shape = model.attrs.get("sgga-shape")
-    return assembly.finish(None if shape is None else np.ravel(shape).tolist())
+def _check_shapes(assembly: Assembly, factors: np.ndarray, given: np.ndarray) -> None:
+    """given: the padded shapes of these factors' functions."""
+    needed = assembly.shapes[factors]
+    width = max(given.shape[1], needed.shape[1])
+    if (bad := (padded(given, width) != padded(needed, width)).any(axis=1)).any():
+        first = bad.argmax()
+        raise ValueError(
+            f"factor {factors[first]} has a function of shape {list(unpadded(given[first]))}, "
+            f"but its variables have {list(unpadded(needed[first]))} labels"
+        )

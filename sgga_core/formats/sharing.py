@@ -21,7 +21,7 @@ class Shared(NamedTuple):
 
 def share(tables: np.ndarray) -> Shared:
     """Merge the rows of (k, entries) that are equal, or equal up to a factor and a constant."""
-    first, copy_of = _equal_rows(tables)
+    first, copy_of = equal_rows(tables)
     tables = tables if len(first) == len(tables) else tables[first]
     with np.errstate(all="ignore"):  # a row that overflows fails the comparison, and stays as it is
         pool, index, weights, offsets = _proportional_rows(tables)
@@ -39,7 +39,8 @@ def _fingerprints(rows: np.ndarray) -> np.ndarray:
     return halves @ np.random.default_rng(0).integers(2**64, size=halves.shape[1], dtype=np.uint64)
 
 
-def _equal_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def equal_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first row of each class of equal rows, and each row's class."""
     first, class_of = classes(np.concatenate([_fingerprints(rows[part]) for part in _blocks(rows)]))
     model = first[class_of]
     equal = np.concatenate([(rows[part] == rows[model[part]]).all(axis=1) for part in _blocks(rows)])

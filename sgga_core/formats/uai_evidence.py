@@ -7,7 +7,7 @@ import numpy as np
 
 from sgga_core import limits
 from sgga_core.formats.text import PACKERS, naming, open_text, unpacked_name
-from sgga_core.model.mrf import MRF
+from sgga_core.model.base import Model
 
 MAX_CHARACTERS_A_NODE = 64  # two numbers and generous spacing
 
@@ -22,13 +22,13 @@ def beside(model: Path) -> Path | None:
     return next((path for name in names if os.path.lexists(path := model.with_name(name))), None)
 
 
-def read(path: Path, mrf: MRF) -> np.ndarray:
+def read(path: Path, model: Model) -> np.ndarray:
     """The observed label of each node, shaped like the model, and -1 for the others."""
-    most = MAX_CHARACTERS_A_NODE * (mrf.n_nodes + 1000)
+    most = MAX_CHARACTERS_A_NODE * (model.n_nodes + 1000)
     with naming(path), open_text(path) as file:
         text = file.read(most + 1)
         limits.check(len(text), most, "characters of evidence")
-        return _observed(text.split(), mrf)
+        return _observed(text.split(), model)
 
 
 def count(path: Path) -> int:
@@ -37,32 +37,32 @@ def count(path: Path) -> int:
         return len(set(_pairs([int(word) for word in file.read().split()])[::2]))
 
 
-def changes_nothing(path: Path, mrf: MRF) -> bool:
+def changes_nothing(path: Path, model: Model) -> bool:
     """Whether the model already allows only the observed labels."""
     try:
-        observed = read(path, mrf).ravel()
+        observed = read(path, model).ravel()
     except ValueError:
         return False
-    n_allowed = np.add.reduceat(mrf.costs < np.inf, mrf.first_cost[:-1])
+    n_allowed = np.add.reduceat(model.costs < np.inf, model.first_cost[:-1])
     return bool((n_allowed[observed >= 0] == 1).all())
 
 
-def _observed(words: list[str], mrf: MRF) -> np.ndarray:
+def _observed(words: list[str], model: Model) -> np.ndarray:
     if bad := [word for word in words if not word.isdecimal()]:
         raise ValueError(f"{bad[0][:30]!r} is not a whole number from 0")
-    labels = np.full(mrf.n_nodes, -1)
+    labels = np.full(model.n_nodes, -1)
     pairs = _pairs([int(word) for word in words])
     for node, label in zip(pairs[::2], pairs[1::2], strict=True):
-        if node >= mrf.n_nodes:
-            raise ValueError(f"variable {node} is out of range: the variables are 0 to {mrf.n_nodes - 1}")
-        if label >= mrf.n_labels[node]:
-            raise ValueError(f"variable {node} has labels 0 to {mrf.n_labels[node] - 1}, not {label}")
+        if node >= model.n_nodes:
+            raise ValueError(f"variable {node} is out of range: the variables are 0 to {model.n_nodes - 1}")
+        if label >= model.n_labels[node]:
+            raise ValueError(f"variable {node} has labels 0 to {model.n_labels[node] - 1}, not {label}")
         if labels[node] not in (-1, label):
             raise ValueError(f"variable {node} is observed as both {labels[node]} and {label}")
-        if mrf.costs[mrf.first_cost[node] + label] == np.inf:
+        if model.costs[model.first_cost[node] + label] == np.inf:
             raise ValueError(f"variable {node} is observed as {label}, which the model forbids")
         labels[node] = label
-    return labels.reshape(mrf.shape)
+    return labels.reshape(model.shape)
 
 
 def _pairs(numbers: list[int]) -> list[int]:

@@ -5,8 +5,9 @@ from typing import TextIO
 import numpy as np
 
 from sgga_core import checks, limits
-from sgga_core.formats.arrays import records, starts, to_costs
-from sgga_core.formats.assembly import Assembly
+from sgga_core.formats.arrays import TruncatedError, records, starts, table_sizes, to_costs
+from sgga_core.formats.assembly import assembly_for, check_label_counts
+from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.mrf import MRF
 
 CHUNK = 2**20  # characters
@@ -87,18 +88,33 @@ def _as_integers(numbers: np.ndarray) -> np.ndarray:
     return np.nan_to_num(numbers).clip(-(2**62), 2**62).astype(np.int64)
 
 
-def read(file: TextIO, entries: str) -> MRF:
+def _read_scopes(numbers: _Numbers, n_factors: int) -> np.ndarray:
+    """As padded rows. Their length is not known beforehand, so this looks ever further ahead."""
+    length = 3 * n_factors  # enough for a pairwise model
+    while True:
+        ahead = numbers.peek(length)
+        try:
+            scopes = records(_as_integers(ahead), n_factors, 0, "factor")
+        except TruncatedError:
+            if len(ahead) < length:
+                raise
+            length *= 2
+        else:
+            numbers.take_counts(scopes.end, "the scopes")
+            return scopes.lists
+
+
+def read(file: TextIO, entries: str) -> MRF | FactorGraph:
     numbers = _Numbers(file)
     n_nodes = int(numbers.take_counts(1, "the number of variables")[0])
     limits.check(n_nodes, limits.NODES, "nodes")
-    assembly = Assembly(numbers.take_counts(n_nodes, "the label counts"))
+    n_labels = numbers.take_counts(n_nodes, "the label counts")
+    check_label_counts(n_labels)
     n_factors = int(numbers.take_counts(1, "the number of factors")[0])
     limits.check(n_factors, limits.FACTORS, "factors")
-    _, scopes, end = records(_as_integers(numbers.peek(3 * n_factors)), n_factors, 0, "factor")
-    numbers.take_counts(end, "the scopes")
+    assembly = assembly_for(n_labels, _read_scopes(numbers, n_factors))
 
-    sizes = np.abs(assembly.table_shapes(scopes)).prod(axis=1)
-    limits.check(sizes.sum(), limits.COSTS, "table entries")
+    sizes = table_sizes(assembly.shapes, "table entries")
     size_at, length = starts(sizes + 1), int(sizes.sum()) + n_factors
     declared = numbers.peek(length)
     declared = declared[size_at[size_at < len(declared)]]
@@ -118,5 +134,5 @@ def read(file: TextIO, entries: str) -> MRF:
         factor = np.searchsorted(size_at, checks.position(bad)[0]) - 1
         found = "NaN" if np.isnan(costs[bad][0]) else f"{tables[bad][0]}, a cost of minus infinity"
         raise ValueError(f"table {factor} holds {found}")
-    assembly.add_tables(scopes, costs, size_at + 1, "C")
+    assembly.add_tables(np.arange(n_factors), costs, size_at + 1, "C")
     return assembly.finish()

@@ -47,36 +47,39 @@ def read_image(path: str | os.PathLike[str], *, as_float: bool = False) -> np.nd
     """
     pixels = picture_files.decode(path)
     if as_float:
-        return grey_levels(pixels) / pixels.full_scale
-    return (255 * for_display(pixels)).round().astype(np.uint8)
-
-
-def for_display(picture: Picture, like: Picture | None = None) -> np.ndarray:
-    """Floats from 0 to 1. The scale takes in every value of the picture, or of the one that it is `like`."""
-    pixels = read_pixels(picture)
-    reference = pixels if like is None else read_pixels(like)
-    values = grey_levels(pixels) / pixels.full_scale
-    low = reference.levels.min() / reference.full_scale
-    high = reference.levels.max() / reference.full_scale
-    if within_black_and_white(reference.levels):
-        low = min(low, 0)
-        high = max(high, 1)
-    return ((values - low) / (high - low or 1)).clip(0, 1)
+        return without_grey_axis(pixels.levels) / pixels.full_scale
+    return grey_levels(pixels).round().astype(np.uint8)
 
 
 def grey_levels(picture: Picture, name: str = "image") -> np.ndarray:
-    """A path or an array as unrounded float64, (H, W) or (H, W, 3)."""
+    """The picture to show or to save: float64 from 0 to 255, (H, W) or (H, W, 3).
+
+    If it runs beyond black or white, it is scaled to fit. Models are built from `Pixels.levels` instead.
+    """
     levels = read_pixels(picture, name).levels
-    return levels[..., 0] if levels.shape[2] == 1 else levels
+    low = levels.min()
+    high = levels.max()
+    if low < 0 or high > 255:
+        if within_black_and_white(levels):  # then black and white stay on the scale
+            low = min(low, 0)
+            high = max(high, 255)
+        levels = 255 * ((levels - low) / (high - low or 1))
+    return without_grey_axis(levels)
 
 
 def as_grey(picture: Picture, name: str = "image") -> np.ndarray:
-    return brightness(read_pixels(picture, name).levels)
+    """`grey_levels` as (H, W)."""
+    return brightness(np.atleast_3d(grey_levels(picture, name)))
 
 
 def as_rgb(picture: Picture, name: str = "image") -> np.ndarray:
-    levels = read_pixels(picture, name).levels
-    return levels if levels.shape[2] == 3 else np.repeat(levels, 3, axis=2)
+    """`grey_levels` as (H, W, 3)."""
+    levels = grey_levels(picture, name)
+    return levels if levels.ndim == 3 else np.repeat(levels[..., None], 3, axis=2)
+
+
+def without_grey_axis(levels: np.ndarray) -> np.ndarray:
+    return levels[..., 0] if levels.shape[2] == 1 else levels
 
 
 def brightness(colours: np.ndarray) -> np.ndarray:

@@ -38,6 +38,11 @@ class Pixels:
         """The colours as a viewer shows them, with transparent parts over white."""
         return self.over_white(self.colours, 255)
 
+    @property
+    def rgb(self) -> np.ndarray:
+        """The levels as (H, W, 3), also of a grey picture. Read-only."""
+        return np.broadcast_to(self.levels, (*self.shape, 3))
+
     def over_white(self, colours: np.ndarray, white: float) -> np.ndarray:
         if (self.opacity == 1).all():
             return colours

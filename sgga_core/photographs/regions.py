@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from sgga_core import checks
-from sgga_core.formats.pictures import Picture, as_rgb, read_pixels
+from sgga_core.formats.pictures import Picture, read_pixels
 from sgga_core.formats.pixels import within_black_and_white
+from sgga_core.model.lattice import NEIGHBOURHOODS, edge_ends
 from sgga_core.model.mrf import MRF
 from sgga_core.photographs.tiles import Batch, Tile, cover
 from sgga_core.problems.colour import colour_model, main_colours, usual_smoothness
-from sgga_core.problems.strokes import outline_weights, stroke_model, stroke_terms
+from sgga_core.problems.strokes import stroke_model, stroke_terms
 
 SOLVER = {"method": "expansion"}  # exact for two labels
 EDGE_COSTS = 32  # a pixel's edges take about the memory of this many labels
+CUT_OUT_TILES = 4  # times the usual size, since strong smoothness reaches far. More takes more memory
 
 
 def segment(
@@ -27,7 +29,7 @@ def segment(
     """
     batch = Batch(SOLVER, **options)
     pixels = read_pixels(image)
-    rgb = as_rgb(pixels)
+    rgb = pixels.rgb
     known = pixels.known
     colours = main_colours(rgb, known, n_colours)
     if within_black_and_white(pixels.levels):
@@ -51,18 +53,17 @@ def cut_out(image: Picture, strokes: Picture, **options: Any) -> np.ndarray:
     """The labels of `problems.scribbles`."""
     batch = Batch(SOLVER, **options)
     terms = stroke_terms(image, strokes)
-    weights = outline_weights(terms.values, terms.known)
 
     def draft_model(factor: int) -> MRF:
-        small_weights = outline_weights(_shrunk(terms.values, factor), _shrunk(terms.known, factor) > 0.5)
+        small_weights = _weakest_links(terms.weights, terms.seeds.shape, factor)
         seeds = _blocks(terms.seeds, factor).max(axis=(1, 3))  # so that thin strokes survive
         return stroke_model(_shrunk(terms.unary, factor), small_weights, terms.smoothness / factor, seeds)
 
     def tile_model(tile: Tile) -> MRF:
-        own_weights = tile.weights(weights, terms.seeds.shape)
+        own_weights = tile.weights(terms.weights, terms.seeds.shape)
         return stroke_model(terms.unary[tile.window], own_weights, terms.smoothness, terms.seeds[tile.window])
 
-    tiles = cover(terms.seeds.shape, len(terms.numbers) + EDGE_COSTS)
+    tiles = cover(terms.seeds.shape, len(terms.numbers) + EDGE_COSTS, enlarged=CUT_OUT_TILES)
     return terms.numbers[_solve_in_tiles(batch, tiles, draft_model, tile_model, terms.seeds)]
 
 
@@ -89,6 +90,24 @@ def _solve_in_tiles(
         mrf = tile_model(tile).fixed(tile.rim(labels))
         labels[tile.core] = batch.solve(mrf)[tile.inner]
     return labels
+
+
+def _weakest_links(weights: list[np.ndarray], shape: tuple[int, ...], factor: int) -> list[np.ndarray]:
+    """The weights of a draft. An outline that passes between two blocks takes the cheapest edge there."""
+    centre_rows = np.arange(0, shape[0], factor) + factor // 2
+    centre_columns = np.arange(0, shape[1], factor) + factor // 2
+    small_shape = (len(centre_rows), len(centre_columns))
+    small_weights = []
+    for block, (down, across) in zip(weights, NEIGHBOURHOODS[8], strict=True):
+        by_first_end = np.ones(shape)
+        by_first_end[edge_ends(shape, (down, across))[0]] = block
+        weakest = np.full(small_shape, np.inf)
+        for step in range(factor):  # along the line from one block's centre to the next one's
+            rows = (centre_rows + step * down).clip(0, shape[0] - 1)
+            columns = (centre_columns + step * across).clip(0, shape[1] - 1)
+            weakest = np.minimum(weakest, by_first_end[np.ix_(rows, columns)])
+        small_weights.append(weakest[edge_ends(small_shape, (down, across))[0]])
+    return small_weights
 
 
 def _shrunk(array: np.ndarray, factor: int) -> np.ndarray:

@@ -45,23 +45,29 @@ class Tile(NamedTuple):
         return rim
 
 
-def cover(shape: tuple[int, ...], costs_per_pixel: int, *, whole_rows: bool = False) -> list[Tile]:
-    """Tiles of about equal size, whose cores fill the picture."""
+def cover(
+    shape: tuple[int, ...], costs_per_pixel: int, *, whole_rows: bool = False, enlarged: int = 1
+) -> list[Tile]:
+    """Tiles of about equal size, whose cores fill the picture.
+
+    enlarged: a factor on both the area of a tile and the width of its margin.
+    """
     height, width = shape[:2]
-    most_pixels = TILE_COSTS // costs_per_pixel
+    margin = enlarged * MARGIN
+    most_pixels = enlarged * TILE_COSTS // costs_per_pixel
     widest = width if whole_rows or height * width <= most_pixels else math.isqrt(most_pixels)
     tallest = most_pixels // min(widest, width)
-    spans = itertools.product(_spans(height, tallest), _spans(width, widest))
+    spans = itertools.product(_spans(height, tallest, margin), _spans(width, widest, margin))
     return [Tile(*zip(rows, columns, strict=True)) for rows, columns in spans]
 
 
-def _spans(length: int, longest: int) -> list[tuple[slice, slice, slice]]:
+def _spans(length: int, longest: int, margin: int) -> list[tuple[slice, slice, slice]]:
     """The window, core and inner part of each tile along one axis."""
-    longest_core = max(longest - 2 * MARGIN, 2 * MARGIN)
+    longest_core = max(longest - 2 * margin, 2 * margin)
     count = 1 if length <= longest else math.ceil(length / longest_core)
     spans = []
     for start, end in itertools.pairwise(length * k // count for k in range(count + 1)):
-        window = slice(max(0, start - MARGIN), min(length, end + MARGIN))
+        window = slice(max(0, start - margin), min(length, end + margin))
         spans.append((window, slice(start, end), slice(start - window.start, end - window.start)))
     return spans
 

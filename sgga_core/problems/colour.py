@@ -7,7 +7,7 @@ import scipy  # its subpackages load at first use
 from numpy.typing import ArrayLike
 
 from sgga_core import checks, limits
-from sgga_core.formats.pictures import Picture, as_rgb, check_black_to_white, known_pixels, read_pixels
+from sgga_core.formats.pictures import Picture, check_black_to_white, known_pixels, read_pixels
 from sgga_core.formats.pixels import Pixels
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts
@@ -21,7 +21,7 @@ def palette(image: Picture, n_colours: int, *, mask: Picture | None = None, seed
     """Up to `n_colours` main colours of the picture by k-means++, darkest first, as (L, 3) uint8."""
     pixels = read_pixels(image)
     check_black_to_white(pixels, "use photographs.segment, which returns colours of any range")
-    colours = main_colours(as_rgb(pixels), known_pixels(pixels, pixels.shape, mask), n_colours, seed)
+    colours = main_colours(pixels.rgb, known_pixels(pixels, pixels.shape, mask), n_colours, seed)
     return colours.round().clip(0, 255).astype(np.uint8)  # only noise lies beyond
 
 
@@ -75,7 +75,7 @@ def inpainting(
 ) -> MRF:
     """`segmentation` in which pixels cost nothing where the mask is 0, so their neighbours fill them."""
     pixels = read_pixels(image)
-    rgb = as_rgb(pixels)
+    rgb = pixels.rgb
     known = known_pixels(pixels, pixels.shape, mask)
     if isinstance(colours, int | np.integer):
         centres = main_colours(rgb, known, int(colours))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sgga_core import checks, limits
-from sgga_core.formats.pictures import LUMA, Picture, as_rgb, read_pixels
+from sgga_core.formats.pictures import LUMA, Picture, read_pixels
 from sgga_core.formats.pixels import Pixels
 from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.mrf import MRF
@@ -56,7 +56,7 @@ def stereo(
 def count_disparities(left: Picture, right: Picture) -> int:
     """One more than the largest shift in a rectified pair, with some room to spare."""
     left, right = checked_pair(left, right)
-    return census.count_disparities(as_rgb(left) @ LUMA, as_rgb(right) @ LUMA)
+    return census.count_disparities(left.rgb @ LUMA, right.rgb @ LUMA)
 
 
 def checked_pair(left: Picture, right: Picture) -> tuple[Pixels, Pixels]:
@@ -69,19 +69,14 @@ def checked_pair(left: Picture, right: Picture) -> tuple[Pixels, Pixels]:
 
 def census_costs(left: Pixels, right: Pixels, n_labels: int, rows: slice = slice(None)) -> np.ndarray:
     """(H, W, n_labels), or these rows of it."""
-
-    def grey(side: Pixels) -> np.ndarray:
-        levels = side.levels[rows]
-        return np.broadcast_to(levels, (*levels.shape[:2], 3)) @ LUMA
-
-    costs = census.matching_costs(grey(left), grey(right), n_labels)
+    costs = census.matching_costs(left.rgb[rows] @ LUMA, right.rgb[rows] @ LUMA, n_labels)
     _leave_out_missing(costs, left.known[rows], right.known[rows], census.UNSEEN)
     return costs
 
 
 def depth_weights(left: Pixels) -> list[np.ndarray]:
     """The weights of the 4-neighbours, which let the depth jump where the picture has an edge."""
-    return [LEAST_WEIGHT + (1 - LEAST_WEIGHT) * block for block in contrast_weights(as_rgb(left))]
+    return [LEAST_WEIGHT + (1 - LEAST_WEIGHT) * block for block in contrast_weights(left.rgb)]
 
 
 def _leave_out_missing(
@@ -108,8 +103,8 @@ def _middlebury_model(
 ) -> MRF:
     if power not in (1, 2):
         raise ValueError(f"power must be 1 or 2, not {power:g}")
-    left_rgb = as_rgb(left).round()  # the benchmark defines its energy on whole grey levels
-    right_rgb = as_rgb(right).round()
+    left_rgb = left.rgb.round()  # the benchmark defines its energy on whole grey levels
+    right_rgb = right.rgb.round()
     unary = _birchfield_tomasi(left_rgb, right_rgb, n_labels, int(power), data_cap)
     _leave_out_missing(unary, left.known, right.known, data_cap)
     weights = []

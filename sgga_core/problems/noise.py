@@ -8,9 +8,9 @@ from sgga_core.formats.pictures import (
     Picture,
     check_black_to_white,
     from_nearest,
-    grey_levels,
     known_pixels,
     read_pixels,
+    without_grey_axis,
 )
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import truncated_quadratic
@@ -96,7 +96,7 @@ def checked_picture(image: Picture, mask: Picture | None) -> tuple[np.ndarray, n
     known = known_pixels(pixels, pixels.shape, mask)
     if not known.any():
         raise ValueError("mask is black everywhere, so no pixel is known")
-    return grey_levels(pixels), known
+    return without_grey_axis(pixels.levels), known
 
 
 def checked_noise(noise: float | None, values: np.ndarray, known: np.ndarray) -> float:

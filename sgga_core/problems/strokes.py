@@ -7,7 +7,7 @@ import scipy  # its subpackages load at first use
 
 from sgga_core import checks, limits
 from sgga_core.formats.paintings import stroke_labels
-from sgga_core.formats.pictures import Picture, read_pixels
+from sgga_core.formats.pictures import Picture, grey_levels, read_pixels
 from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts
@@ -31,24 +31,25 @@ def scribbles(image: Picture, strokes: Picture, *, smoothness: float | None = No
     A pixel costs minus the log likelihood of its colour among a label's strokes, and a little for its
     distance from them.
     """
+    image = read_pixels(image)
+    limits.check_unary(image.known.size, 2)
     terms = stroke_terms(image, strokes, smoothness)
     n_labels = int(terms.numbers[-1]) + 1
     limits.check_unary(terms.seeds.size, n_labels)
     unary = np.full((*terms.seeds.shape, n_labels), np.inf)  # a number that no stroke has is forbidden
     unary[..., terms.numbers] = terms.unary
     seeds = np.where(terms.seeds >= 0, terms.numbers[terms.seeds], -1)
-    return stroke_model(unary, outline_weights(terms.values, terms.known), terms.smoothness, seeds)
+    return stroke_model(unary, terms.weights, terms.smoothness, seeds)
 
 
 @dataclass(frozen=True, eq=False)
 class StrokeTerms:
     """The parts of `scribbles`, with the K kinds of stroke counted from 0."""
 
-    values: np.ndarray  # (H, W, channels), the picture in grey levels
-    known: np.ndarray  # (H, W), false where the picture is missing
     numbers: np.ndarray  # (K,), the label of each kind
     seeds: np.ndarray  # (H, W), the kind of stroke on each pixel, or -1
     unary: np.ndarray  # (H, W, K)
+    weights: list[np.ndarray]  # of the 8-neighbours. They make an outline cheap where the picture has an edge
     smoothness: float
 
 
@@ -57,7 +58,7 @@ def stroke_terms(image: Picture, strokes: Picture, smoothness: float | None = No
     values = pixels.levels
     if (values == values[..., :1]).all():
         values = values[..., :1]
-    labels = stroke_labels(strokes, values)
+    labels = stroke_labels(strokes, grey_levels(pixels))
     numbers = np.unique(labels[labels >= 0])
     if len(numbers) < 2:
         raise ValueError(
@@ -76,12 +77,10 @@ def stroke_terms(image: Picture, strokes: Picture, smoothness: float | None = No
         distance = scipy.ndimage.distance_transform_edt(~stroked) / side
         unary[..., kind] = REACH * np.log(NEAR + distance) - np.log(likelihood) * pixels.known
     unary -= unary.min(axis=2, keepdims=True)
-    return StrokeTerms(values, pixels.known, numbers, seeds, unary, smoothness)
-
-
-def outline_weights(values: np.ndarray, known: np.ndarray) -> list[np.ndarray]:
-    """The weights of the 8-neighbours, which make an outline cheap where the picture has an edge."""
-    return [LEAST_WEIGHT + block for block in contrast_weights(values, 8, channel_axis=-1, mask=known)]
+    weights = list(contrast_weights(values, 8, channel_axis=-1, mask=pixels.known))
+    for block in weights:
+        block += LEAST_WEIGHT
+    return StrokeTerms(numbers, seeds, unary, weights, smoothness)
 
 
 def stroke_model(unary: np.ndarray, weights: list[np.ndarray], smoothness: float, seeds: np.ndarray) -> MRF:

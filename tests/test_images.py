@@ -104,10 +104,16 @@ DEEP_RGB = np.random.default_rng(1).integers(0, 4096, (5, 7, 3), np.uint16)
         (np.array([[0, 64, 128, 255]]) / 255, {}),
         (np.array([[0, 64, 128, 255]], np.float64), {"bigtiff": True}),
         (np.array([[0, 64, 128, 255]], np.float32) * 257, {}),
+        (np.array([[0, 64, 128, 255]], np.int32), {}),
+        (np.array([[0, 64, 128, 255]], np.float32) - 300, {}),
+        (np.array([[0, 64, 128, 255]], np.float32) / 127.5 - 1, {}),
+        (np.array([[-128, -64, 0, 127]], np.int8), {}),
+        (np.array([[0, 64, 128, 255]], np.int16) * 10 - 1000, {}),
+        (np.array([[0, 64, 128, 255]], np.uint8), {"bigtiff": True, "byteorder": ">"}),
         (np.array([[255], [128], [64], [0]], np.uint16) * 257, {"extratags": [(274, "H", 1, 6)]}),
     ],
 )
-def test_a_deep_tiff_shows_what_its_eight_bit_twin_shows(tmp_path, stored, options):
+def test_any_tiff_shows_what_its_eight_bit_twin_shows(tmp_path, stored, options):
     tifffile.imwrite(tmp_path / "a.tif", stored, **options)
     assert sg.read_image(tmp_path / "a.tif").tolist() == [[0, 64, 128, 255]]
 
@@ -141,6 +147,62 @@ def test_planes_opacity_and_previews_of_a_deep_tiff(tmp_path):
     for kind, blue in (("unassalpha", 255), ("assocalpha", 51)):
         tifffile.imwrite(path, np.uint16([[[0, 0, blue, 51]]]) * 257, photometric="rgb", extrasamples=[kind])
         assert sg.read_image(path).tolist() == [[[204, 204, 255]]]
+
+
+@pytest.mark.parametrize("stored", [GREY * np.int16(8) - 1000, GREY - np.float32(300), GREY * np.int32(16)])
+def test_measurements_keep_their_values_as_floats(tmp_path, stored):
+    tifffile.imwrite(tmp_path / "a.tif", stored)
+    assert sg.read_image(tmp_path / "a.tif", as_float=True) == pytest.approx(stored)
+
+
+@pytest.mark.parametrize("pixels", [GREY, RGB], ids=["grey", "rgb"])
+@pytest.mark.parametrize("compression", ["jpeg2000", "lzw", "zstd", "png"])
+def test_a_compressed_tiff(tmp_path, pixels, compression):
+    tifffile.imwrite(tmp_path / "a.tif", pixels, compression=compression)
+    assert np.array_equal(sg.read_image(tmp_path / "a.tif"), pixels)
+
+
+def test_the_other_colour_spaces_of_tiff(reread, tmp_path):
+    assert np.array_equal(reread(Image.fromarray(RGB).convert("CMYK"), "a.tif"), RGB)
+    assert np.array_equal(reread(GREY > 99, "a.tif", compression="group4"), 255 * (GREY > 99))
+    flat = np.full((16, 16, 3), (200, 40, 90), np.uint8)
+    assert np.allclose(reread(flat, "a.tif", compression="jpeg"), flat, atol=3)
+    tifffile.imwrite(tmp_path / "a.tif", flat, compression="jpeg")
+    assert np.allclose(sg.read_image(tmp_path / "a.tif"), flat, atol=3)
+
+
+@pytest.mark.parametrize("scale", [1, 257])
+def test_a_tiff_palette_of_eight_or_sixteen_bits(tmp_path, scale):
+    palette = np.random.default_rng(2).integers(0, 256, (3, 256), np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", GREY, colormap=palette * scale)
+    assert np.array_equal(sg.read_image(tmp_path / "a.tif"), palette.T[GREY])
+
+
+@pytest.mark.parametrize("metadata", [None, {}])
+@pytest.mark.parametrize("options", [{"subfiletype": 1}, {}, {"subfiletype": 1, "subifds": 1}])
+def test_a_thumbnail_in_front_is_passed_over(tmp_path, options, metadata):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(RGB[::2, ::2], metadata=metadata, **options)
+        tiff.write(RGB, metadata=metadata)
+    assert np.array_equal(sg.read_image(tmp_path / "a.tif"), RGB)
+
+
+@pytest.mark.parametrize("metadata", [None, {}])
+def test_a_mask_page_marks_missing_pixels(tmp_path, metadata):
+    path = tmp_path / "a.tif"
+    with tifffile.TiffWriter(path) as tiff:
+        tiff.write(RGB, metadata=metadata)
+        tiff.write(GREY > 99, photometric="mask", subfiletype=4, metadata=metadata)
+    assert np.array_equal(sg.read_image(path), RGB)
+    assert np.array_equal(known_pixels(path, GREY.shape), GREY > 99)
+
+
+@pytest.mark.parametrize("pixels", [RGB, GREY.astype(np.uint16) * 257], ids=["8 bits", "16 bits"])
+def test_a_bad_checksum_on_a_comment_does_not_hide_the_picture(tmp_path, pixels):
+    png = bytes(imagecodecs.png_encode(pixels))
+    comment = (5).to_bytes(4) + b"tEXta\0bcd" + b"oops"
+    (tmp_path / "a.png").write_bytes(png[:33] + comment + png[33:])
+    assert np.array_equal(sg.read_image(tmp_path / "a.png"), pixels.astype(np.uint8))
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
@@ -185,3 +247,20 @@ def test_a_mask_saved_as_jpeg_has_the_same_hole(tmp_path, quality, colour):
 def test_a_sharp_mask_is_missing_only_where_it_is_0(values, dtype):
     mask = KNOWN * np.resize(values, KNOWN.shape).astype(dtype)
     assert np.array_equal(known_pixels(KNOWN, KNOWN.shape, mask), KNOWN)
+
+
+PHOTOGRAPH = np.random.default_rng(3).integers(0, 256, (*KNOWN.shape, 3), np.uint8)
+PHOTOGRAPH[:3] = 0
+
+
+@pytest.mark.parametrize("name", ["mask.png", "mask.tif"])
+@pytest.mark.parametrize(
+    ("colours", "opaque"),
+    [(np.full_like(PHOTOGRAPH, 255), KNOWN), (PHOTOGRAPH, KNOWN), (0 * PHOTOGRAPH, ~KNOWN)],
+    ids=["erased from white", "erased from the photograph", "black on an empty layer"],
+)
+def test_a_mask_with_transparency_has_the_same_hole(tmp_path, name, colours, opaque):
+    rgba = np.dstack([colours, np.uint8(255) * opaque])
+    Image.fromarray(rgba).save(tmp_path / name)
+    for mask in (tmp_path / name, rgba, rgba / 255):
+        assert np.array_equal(known_pixels(KNOWN, KNOWN.shape, mask), KNOWN)

@@ -5,13 +5,13 @@ import io
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from scipy import ndimage
 from skimage import data, metrics, restoration
 
 import sgga_core as sg
 from sgga_core import photographs, problems
-from sgga_core.formats.paintings import stroke_labels
 from sgga_core.lab import standins
 from sgga_core.photographs import tiles
 
@@ -185,21 +185,95 @@ def test_a_diagonal_counts_less_by_either_name(connectivity):
 
 def test_a_large_picture_is_cut_as_finely_as_a_small_one(monkeypatch):
     image, horse, strokes = horse_on_grass()
-    monkeypatch.setattr(tiles, "TILE_COSTS", 2**18)
+    monkeypatch.setattr(tiles, "TILE_COSTS", 2**16)
     labels = photographs.cut_out(image, strokes, method="expansion")
     outline = ndimage.morphological_gradient(horse.astype(int), 3) > 0
     assert ((labels == 2) == horse).mean() > 0.96 and ((labels == 2) == horse)[outline].mean() > 0.88
 
 
-@pytest.mark.parametrize("page", ["white", "black", "photograph", "transparent"])
-@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
-def test_strokes_from_a_paint_program(tmp_path, page, name):
-    image, _, strokes = horse_on_grass()
-    painting = {"photograph": image.copy(), "black": 0 * image}.get(page, np.full_like(image, 255))
-    painting[strokes == 1], painting[strokes == 2] = (0, 0, 255), (255, 0, 0)
-    if page == "transparent" and name == "a.png":
-        painting = np.dstack([painting * (strokes > 0)[..., None], np.uint8(255) * (strokes > 0)])
-    Image.fromarray(painting).save(tmp_path / name, quality=85)
-    labels = stroke_labels(tmp_path / name, image)
-    assert np.array_equal(labels[labels >= 0], strokes[labels >= 0] - 1)
-    assert all((labels == label).sum() > 100 for label in (0, 1))
+def test_a_wire_thinner_than_the_draft_survives(monkeypatch):
+    y, x = np.mgrid[:200, :200]
+    red = (np.hypot(y - 100, x - 60) < 40) | ((y == 100) & (x > 60) & (x < 195))
+    image = with_noise(np.where(red[..., None], (200, 40, 40), (40, 60, 200)), 4)
+    strokes = np.zeros(red.shape, int)
+    strokes[5:8, 5:195] = 1
+    strokes[98:102, 40:80] = 2
+    monkeypatch.setattr(tiles, "TILE_COSTS", 2**16)
+    assert np.array_equal(photographs.cut_out(image, strokes) == 2, red)
+
+
+def test_tiles_agree_inside_a_large_hole(monkeypatch):
+    y, x = np.mgrid[:160, :160]
+    known = (np.abs(y - 80) > 50) | (np.abs(x - 75) > 50)
+    ramp = with_noise(40 + 0.8 * x, 10)
+    bands = np.ma.masked_array(with_noise(np.where(y < 60, 50, 200), 5), ~known)
+    denoised = photographs.denoise(ramp, known)
+    monkeypatch.setattr(tiles, "TILE_COSTS", 2**20)
+    assert 255 * np.abs(photographs.denoise(ramp, known) - denoised).max() < 2
+    monkeypatch.setattr(tiles, "TILE_COSTS", 2**16)
+    assert np.mean(photographs.segment(bands, 2)[0] == (y >= 60)) > 0.99
+
+
+SPOT = np.hypot(*np.mgrid[-20:20, -30:30]) < 12
+NOISY_SPOT = np.random.default_rng(0).normal(SPOT, 0.08)
+RANGES = {
+    "12 bits as float32": (np.float32, 1000, 2000),
+    "12 bits as int32": (np.int32, 1000, 2000),
+    "CT": (np.int16, -1000, 1040),
+    "thermal": (np.float32, 30000, 300),
+    "from -1 to 1": (np.float64, -0.8, 1.6),
+    "z-scored": (np.float64, -0.5, 2.6),
+    "negative": (np.float32, -90, 40),
+}
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+@pytest.mark.parametrize("name", RANGES)
+def test_any_range_of_values_is_kept(tmp_path, name, from_file):
+    dtype, dark, contrast = RANGES[name]
+    image = (dark + contrast * NOISY_SPOT).astype(dtype)
+    if from_file:
+        tifffile.imwrite(tmp_path / "a.tif", image)
+        image = tmp_path / "a.tif"
+    labels, colours = photographs.segment(image, 2)
+    assert np.array_equal(labels, SPOT)
+    assert colours[:, 0] == pytest.approx([dark, dark + contrast], abs=0.02 * contrast)
+    assert np.abs(photographs.denoise(image) - (dark + contrast * SPOT)).mean() < 0.03 * contrast
+    for clipping in (problems.restoration, functools.partial(problems.palette, n_colours=2)):
+        with pytest.raises(ValueError, match="runs from .* black is 0"):
+            clipping(image)
+
+
+def test_colours_for_measurements_are_in_their_units():
+    mrf = problems.segmentation(1001 * NOISY_SPOT - 1000, [-1000.0, 1.0])
+    assert np.array_equal(mrf.cheapest_labels(), SPOT)
+
+
+@pytest.mark.parametrize("white", [1, 255])
+def test_noise_beyond_black_and_white_leaves_a_picture_a_picture(white):
+    clean = photographs.denoise(white * NOISY_SPOT)
+    assert clean.min() >= 0 and clean.max() <= 1
+    assert np.abs(clean - SPOT).mean() < 0.02
+
+
+def test_restoration_refuses_to_round_twelve_bits_to_four():
+    with pytest.raises(ValueError, match="reaches only"):
+        problems.restoration(FACE.astype(np.uint16) * 16)
+
+
+@pytest.mark.parametrize("offset", [1, -2])
+def test_rows_that_are_off_are_moved_into_line(offset):
+    pair = motorcycle(160)
+    left, right = pair.images.values()
+    moved = np.roll(right, offset, axis=0)
+    for labels in (
+        photographs.disparity(left, moved),
+        sg.solve(problems.stereo(left, moved), **QUICK).labels,
+    ):
+        wrong = np.abs(labels - pair.truth) > 1
+        assert wrong[~np.isnan(pair.truth)].mean() < 0.15
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (9, 1)])
+def test_a_single_row_or_column_is_denoised(shape):
+    assert 255 * photographs.denoise(np.full(shape, 90, np.uint8)) == pytest.approx(90, abs=0.5)

@@ -75,17 +75,13 @@ def _between_the_others(regions: np.ndarray) -> int:
 def _painted_labels(pixels: Pixels, visible: np.ndarray, image: np.ndarray) -> np.ndarray:
     """Labels from 0, darkest colour first. The page is transparent, the photograph, or one plain colour."""
     painting = np.broadcast_to(pixels.colours, (*pixels.shape, 3))
-    if not visible.any():
-        return np.full(pixels.shape, UNMARKED)
+    if visible.mean() < 0.5:
+        return _darkest_first(*_find_pens(painting, 255.0 * visible))
 
     # How far each pixel is from the page, for each page that it could be. The right one leaves least paint.
     plain_colour = _commonest(painting[visible])
-    on_photograph = visible * _distance_from_photograph(painting, np.atleast_3d(image))
     on_plain_page = visible * _distance(painting, plain_colour)
-    if not visible.all():
-        if np.mean(on_photograph[visible] > SAME_COLOUR) < 0.5 < visible.mean():  # a photograph with a hole
-            return _darkest_first(*_find_pens(painting, on_photograph))
-        return _darkest_first(*_find_pens(painting, 255.0 * visible))
+    on_photograph = visible * _distance_from_photograph(painting, np.atleast_3d(image))
     if np.count_nonzero(on_photograph > SAME_COLOUR) <= np.count_nonzero(on_plain_page > SAME_COLOUR):
         return _darkest_first(*_find_pens(painting, on_photograph))
 
@@ -93,8 +89,9 @@ def _painted_labels(pixels: Pixels, visible: np.ndarray, image: np.ndarray) -> n
     regions, pens = _find_pens(painting, on_plain_page)
     regions[on_plain_page <= SAME_COLOUR] = len(pens)
     pens.append(plain_colour)
+    regions[~visible] = len(pens)  # a trimap's band may be transparent
     page = _between_the_others(from_nearest(regions, regions != UNMARKED))
-    regions[regions == page] = UNMARKED
+    regions[(regions == page) | ~visible] = UNMARKED
     return _darkest_first(regions, pens)
 
 

@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 import scipy  # its subpackages load at first use
 
+STRONGEST_NOISE = 2 * 255  # the furthest that noise may carry a pixel beyond black or white
+CENTRED = 0.01  # of the standard deviation. A mean this small is 0, and no brightness
 AVERAGING = 7  # pixels a side. A wider window removes more noise, and overlooks larger spots
 RINGING = 0.01  # share of its range by which filters may carry a clean picture beyond black or white
 
@@ -83,6 +85,10 @@ def within_black_and_white(levels: np.ndarray) -> bool:
     """Whether these (H, W, channels) grey levels lie from 0 to 255, apart from their noise."""
     if levels.min() >= 0 and levels.max() <= 255:
         return True
+    if levels.min() < -STRONGEST_NOISE or levels.max() > 255 + STRONGEST_NOISE:
+        return False
+    if levels.mean() <= CENTRED * levels.std():  # as after z-scoring. Noise does not move the mean
+        return False
     averaged = scipy.ndimage.uniform_filter(levels, (AVERAGING, AVERAGING, 1))
     noise = 1.5 * np.median(np.abs(levels - averaged))  # a robust standard deviation
     slack = noise + RINGING * np.ptp(levels)

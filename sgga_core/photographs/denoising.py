@@ -86,14 +86,17 @@ def _refined(start: np.ndarray, seen: np.ndarray, pull: np.ndarray, weights: lis
     across = weights[0] * (np.abs(np.diff(start, axis=1)) < JUMP)
     down = weights[1] * (np.abs(np.diff(start, axis=0)) < JUMP)
 
-    # Half the Hessian: the pull plus the weighted graph Laplacian, as five diagonals.
+    # Half the Hessian is the pull plus the weighted graph Laplacian: five diagonals, with pixels row by row.
+    horizontal = np.pad(across, ((0, 0), (1, 1)))
+    vertical = np.pad(down, ((1, 1), (0, 0)))
+    diagonal = (pull + horizontal[:, :-1] + horizontal[:, 1:] + vertical[:-1] + vertical[1:]).ravel()
+    next_in_row = -horizontal[:, 1:].ravel()[:-1]
+    next_in_column = -down.ravel()
     width = seen.shape[1]
-    to_right = np.pad(across, ((0, 0), (0, 1))).ravel()[:-1]
-    to_below = down.ravel()
-    shape = (seen.size, seen.size)
-    links = scipy.sparse.diags_array(to_right, offsets=1, shape=shape)
-    links = links + scipy.sparse.diags_array(to_below, offsets=width, shape=shape)
-    links = links + links.T
-    system = scipy.sparse.diags_array(pull.ravel() + links.sum(axis=1)) - links
-    found, _ = scipy.sparse.linalg.cg(system, (pull * seen).ravel(), start.ravel(), maxiter=REFINING_STEPS)
+    rows = scipy.sparse.diags_array([next_in_row, diagonal, next_in_row], offsets=[-1, 0, 1])
+    columns = scipy.sparse.diags_array([next_in_column] * 2, offsets=[-width, width], shape=rows.shape)
+    system = scipy.sparse.linalg.aslinearoperator(rows) + scipy.sparse.linalg.aslinearoperator(columns)
+    jacobi = scipy.sparse.diags_array(1 / diagonal)  # the weights span three orders of magnitude
+    target = (pull * seen).ravel()
+    found, _ = scipy.sparse.linalg.cg(system, target, start.ravel(), maxiter=REFINING_STEPS, M=jacobi)
     return found.reshape(seen.shape)

@@ -12,6 +12,7 @@ from sgga_core.photographs.tiles import Batch, cover
 from sgga_core.problems.disparity import (
     SMOOTHNESS,
     TRUNCATION,
+    aligned,
     census_costs,
     checked_pair,
     count_disparities,
@@ -27,6 +28,7 @@ def disparity(left: Picture, right: Picture, n_labels: int | None = None, **opti
     left, right = checked_pair(left, right)
     n_labels = count_disparities(left, right) if n_labels is None else checks.count(n_labels, "n_labels")
     limits.check(n_labels, limits.LABELS, "labels")
+    right = aligned(left, right)
     weights = depth_weights(left)
     table = truncated_linear(n_labels, weight=SMOOTHNESS, truncation=TRUNCATION)
     labels = np.empty(left.shape, np.int64)

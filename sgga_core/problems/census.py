@@ -20,6 +20,10 @@ MOST_NEGATIVE = 0.1  # share of the matches that may point the wrong way
 OUTLIERS = 0.001  # share of the matches that may lie beyond the range
 HEADROOM = 1.15  # for near objects that were too thin to match
 
+MOST_ROWS_OFF = 3  # the largest vertical offset that is tried, either way
+PROBES = 16  # windows along each axis that measure the offset. More are steadier, and take longer
+CLEARLY_BETTER = 0.85  # times the cost without an offset. Nearer to 1, chance would move a rectified pair
+
 
 def matching_costs(left: np.ndarray, right: np.ndarray, n_labels: int) -> np.ndarray:
     """(H, W, n_labels), for two grey pictures."""
@@ -52,6 +56,31 @@ def _signatures(grey: np.ndarray) -> np.ndarray:
     for offset in np.ndindex(windows.shape[:2]):
         bits = bits << 1 | (windows[offset] < grey)
     return bits
+
+
+def row_offset(left: np.ndarray, right: np.ndarray) -> int:
+    """How many rows lower the right picture shows the scene. Even one row spoils most matches."""
+    height, width = left.shape
+    reach = SEARCH_WINDOW // 2
+    border = reach + MOST_ROWS_OFF
+    if min(height, width) < 2 * border + PROBES:
+        return 0
+    # The axes are: row and column of a probe, then row and column within its window.
+    within = np.arange(-reach, reach + 1)
+    rows = np.linspace(border, height - 1 - border, PROBES, dtype=int)[:, None, None, None] + within[:, None]
+    columns = np.linspace(reach, width - 1 - reach, PROBES, dtype=int)[:, None, None] + within
+    probes = _signatures(left)[rows, columns]
+    right_bits = _signatures(right)
+    shifts = range(int(SEARCH_SHARE * width))
+
+    def cost(offset: int) -> float:
+        matches = (right_bits[rows + offset, np.maximum(columns - d, 0)] for d in shifts)
+        differing = [np.bitwise_count(probes ^ match).sum(axis=(2, 3)) for match in matches]
+        return float(np.min(differing, axis=0).mean())
+
+    costs = {offset: cost(offset) for offset in range(-MOST_ROWS_OFF, MOST_ROWS_OFF + 1)}
+    best = min(costs, key=lambda offset: costs[offset])
+    return best if costs[best] < CLEARLY_BETTER * costs[0] else 0
 
 
 def count_disparities(left: np.ndarray, right: np.ndarray) -> int:

@@ -1,5 +1,7 @@
 """Stereo matching: an energy for photographs, and that of the Middlebury MRF benchmark."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sgga_core import checks, limits
@@ -32,6 +34,7 @@ def stereo(
     n_labels: by default `count_disparities(left, right)`.
     cost: "census" survives a change of exposure. An edge then costs smoothness * min(|a - b|, truncation),
         and less where the left picture has an edge. It is the default, unless an option below is given.
+        A right picture that lies up to three rows too high or too low is moved into line.
 
     "birchfield-tomasi" is the benchmark's energy, by default Venus's: power=2, data_cap=256, flat_weight=1,
     flat_below=192. A pixel costs min(data_cap, sum over RGB of c^power), with c the Birchfield-Tomasi
@@ -49,6 +52,7 @@ def stereo(
     if cost == "birchfield-tomasi" or middlebury:
         options = {name: checks.number(value, name) for name, value in (_VENUS | middlebury).items()}
         return _middlebury_model(left, right, n_labels, smoothness, truncation, **options)
+    right = aligned(left, right)
     table = truncated_linear(n_labels, weight=smoothness, truncation=truncation)
     return MRF.grid(census_costs(left, right, n_labels), table, depth_weights(left))
 
@@ -56,7 +60,7 @@ def stereo(
 def count_disparities(left: Picture, right: Picture) -> int:
     """One more than the largest shift in a rectified pair, with some room to spare."""
     left, right = checked_pair(left, right)
-    return census.count_disparities(left.rgb @ LUMA, right.rgb @ LUMA)
+    return census.count_disparities(left.rgb @ LUMA, aligned(left, right).rgb @ LUMA)
 
 
 def checked_pair(left: Picture, right: Picture) -> tuple[Pixels, Pixels]:
@@ -65,6 +69,17 @@ def checked_pair(left: Picture, right: Picture) -> tuple[Pixels, Pixels]:
     if left.shape != right.shape:
         raise ValueError(f"left has shape {left.shape} and right {right.shape}; they must be equal")
     return left, right
+
+
+def aligned(left: Pixels, right: Pixels) -> Pixels:
+    """The right picture, moved up or down if its rows are clearly off."""
+    offset = census.row_offset(left.rgb @ LUMA, right.rgb @ LUMA)
+    if offset == 0:
+        return right
+    wanted = np.arange(right.shape[0]) + offset
+    rows = wanted.clip(0, right.shape[0] - 1)
+    known = right.known[rows] & (rows == wanted)[:, None]
+    return replace(right, values=right.values[rows], opacity=right.opacity[rows], known=known)
 
 
 def census_costs(left: Pixels, right: Pixels, n_labels: int, rows: slice = slice(None)) -> np.ndarray:

@@ -17,6 +17,7 @@ from sgga_core.model.potentials import truncated_quadratic
 
 PENGUIN_SMOOTHNESS = 25  # of the Middlebury benchmark
 PENGUIN_TRUNCATION = 200
+DARK = 32  # grey levels. A deep picture that stays below this has its white elsewhere
 
 # An edge's weight is LEAST + MOST / (1 + detail)^FALL. These were fitted for the mean PSNR of twelve crops
 # of photographs, with white noise of 7, 20 and 40 grey levels.
@@ -62,6 +63,7 @@ def restoration(
     check_black_to_white(pixels, "use photographs.denoise, which takes any range")
     values, known = checked_picture(pixels, mask)
     limits.check_unary(values.size, checks.count(n_labels, "n_labels", least=2))
+    _check_bright_enough(values, n_labels)
     weights = None
     if smoothness is None and truncation is None:
         noise = checked_noise(noise, values, known)
@@ -83,6 +85,15 @@ def restoration(
     # The channels are the third axis of a volume, and have no ties along it.
     within_channels = (1, 1) if weights is None else [np.dstack([block] * 3) for block in weights]
     return MRF.grid(unary, table, (0, *within_channels))
+
+
+def _check_bright_enough(values: np.ndarray, n_labels: int) -> None:
+    """Refuse 12 bits in a 16-bit file, which the labels would round to 16 shades."""
+    if values.max() < DARK and n_labels <= 256 and (values % 1).any():
+        raise ValueError(
+            f"image reaches only {values.max():.3g} of 255 grey levels, so the labels would lose its detail. "
+            "Divide it by its own white, or use photographs.denoise, which takes any range"
+        )
 
 
 def noise_level(image: Picture, mask: Picture | None = None) -> float:

@@ -167,9 +167,8 @@ def convert(source: Path, target: Path, flat: bool, **options: Any) -> None:
     """
     mrf = _load(source, [target], **options)
     formats.save(mrf.reshaped([mrf.n_nodes]) if flat else mrf, target)
-    click.echo(
-        f"wrote {target}: {mrf.n_nodes:,} nodes, {joint_factors.count(mrf):,} {'edges' if isinstance(mrf, formats.MRF) else 'factors'}"
-    )
+    terms = "edges" if isinstance(mrf, formats.MRF) else "factors"
+    click.echo(f"wrote {target}: {mrf.n_nodes:,} nodes, {joint_factors.count(mrf):,} {terms}")
 
 
 def _as_json(result: Result, found: inference.Marginals | None) -> str:

@@ -93,7 +93,8 @@ def lay_out_tables(
     sizes = shapes * strides
     is_symmetric = forms.is_symmetric[tables]
     sizes[is_symmetric, 1] = 0
-    starts = (np.cumsum(sizes) - sizes.ravel()).reshape(-1, 2)
+    # All transposes come last. A pass in one direction then streams through just half of the entries.
+    starts = np.cumsum(sizes.T).reshape(2, -1).T - sizes
     starts[is_symmetric, 1] = starts[is_symmetric, 0]
 
     views = np.zeros(max(2, starts.size), VIEW)

@@ -131,3 +131,13 @@ def test_three_kinds_of_stroke_may_count_from_zero():
     strokes = STROKES.copy()
     strokes[100:104, 20:50] = 2
     assert np.array_equal(stroke_labels(strokes, IMAGE), strokes)
+
+
+def test_a_translucent_brush_paints_too():
+    layer = np.dstack([painted(BLACK, [BLUE, RED]), np.uint8(90) * (STROKES >= 0)])
+    assert np.array_equal(stroke_labels(layer, IMAGE), STROKES)
+
+
+def test_numbers_are_not_lost_beside_shades():
+    with pytest.raises(ValueError, match="both 1 and 255"):
+        stroke_labels(np.array([0, 1, 255])[STROKES], IMAGE)

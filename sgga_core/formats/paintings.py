@@ -9,6 +9,7 @@ from sgga_core.formats.pixels import Pixels
 
 UNMARKED = -1
 MOST_LABELS = 32  # a larger number is a shade of grey
+FAINTEST = 0.25  # of the strongest opacity. Less counts more of a soft brush's halo as its stroke
 SAME_COLOUR = 40  # grey levels in each channel. More forgives more JPEG noise, and merges similar pens
 SPECK = 600  # grey levels beyond SAME_COLOUR, summed over a mark. More forgives more JPEG, and loses dots
 CORE = 0.8  # a stroke's core has this share of the strongest paint nearby. Less lets blends in
@@ -20,7 +21,7 @@ def stroke_labels(strokes: Picture, image: np.ndarray) -> np.ndarray:
     pixels = read_pixels(strokes, "strokes")
     if pixels.shape != image.shape[:2]:
         raise ValueError(f"strokes has shape {pixels.shape}; expected the picture's {image.shape[:2]}")
-    visible = pixels.known & (pixels.opacity >= 0.5)
+    visible = pixels.known & (pixels.opacity > FAINTEST * pixels.opacity.max())
     numbers = _stored_numbers(pixels, visible)
     if numbers is None:
         return _painted_labels(pixels, visible, image)
@@ -44,9 +45,15 @@ def _stored_numbers(pixels: Pixels, visible: np.ndarray) -> np.ndarray | None:
         return None
     values = np.where(visible, pixels.values[..., 0], 0)
     are_shades = values.max() > MOST_LABELS or (pixels.white == 1 and (values % 1).any())
-    if are_shades and values.min() >= 0:
-        return None
-    return checks.integer_array(values, "strokes")
+    if not are_shades or values.min() < 0:
+        return checks.integer_array(values, "strokes")
+    shades = np.unique(values)
+    if pixels.white != 1 and 1 in shades and len(shades) <= MOST_LABELS:  # no one paints in 1 of 255
+        raise ValueError(
+            f"strokes holds both 1 and {shades[-1]:g}, but a number above {MOST_LABELS} is a shade of grey. "
+            "Number the strokes 1, 2, ..., with 0 for unmarked pixels"
+        )
+    return None
 
 
 def _check_zero_is_a_label(numbers: np.ndarray) -> None:

@@ -67,6 +67,11 @@ def grey_levels(picture: Picture, name: str = "image") -> np.ndarray:
     return without_grey_axis(levels)
 
 
+def for_display(picture: Picture) -> np.ndarray:
+    """`grey_levels` as floats from 0 to 1."""
+    return grey_levels(picture) / 255
+
+
 def as_grey(picture: Picture, name: str = "image") -> np.ndarray:
     """`grey_levels` as (H, W)."""
     return brightness(np.atleast_3d(grey_levels(picture, name)))

@@ -1,0 +1,195 @@
+"""One chain of the default's sampler, from hot to cold. It finds its temperatures and penalties as it goes.
+
+**Temperature.** The schedule is one of how many moves of a sweep should go uphill. After each sweep, the
+temperature is nudged towards that number (after Lam and Delosme 1988). So the scale of the costs does not
+matter, and little time is spent molten or frozen.
+
+**Penalties.** After each sweep, every broken constraint becomes dearer, as in breakout (Morris 1993), and a
+few random ones become cheaper. So a constraint costs little more than breaking it would gain, and the chain
+can pass through it. As the chain cools, fewer become cheaper, and so fewer are broken.
+
+**Quench.** When its work is spent, the chain descends until nothing gains and no constraint is broken.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from sgga_core.local.clusters import swap_cluster
+from sgga_core.local.landscape import Landscape
+from sgga_core.local.moves import (
+    VECTOR_WORK,
+    Walker,
+    excess_at,
+    flip_nodes,
+    move_nodes,
+    new_walker,
+    random_below,
+    set_penalty,
+)
+from sgga_core.model.base import Labels
+from sgga_core.runtime.context import SLICE, checkpoint
+from sgga_core.runtime.jit import inline, kernel
+from sgga_core.runtime.short_loops import few, unsigned
+
+# The share of the nodes that go uphill in a sweep. At first a spin glass is about to melt: more would waste
+# sweeps, and less would stay near the start. At the end, less would waste sweeps on a frozen chain.
+FIRST_UPHILL = 0.08
+LAST_UPHILL = 2e-4
+GAIN = 0.15  # the most that one sweep heats by: more follows the schedule sooner, and less steadily
+DAMPING = 20  # moves. A count far below this is mostly chance, and changes the temperature less.
+MOST_EXCESS = 3  # a sweep with far too many uphill moves cools by at most so many times GAIN
+NOISE = (
+    0.125  # of the temperature. Smaller rises are not counted, or nearly free nodes would freeze the rest.
+)
+FIRST_TEMPERATURE = 0.3  # of a typical cost that is paid; the first penalties too. More may melt too much.
+
+# A penalty changes by a share of itself. Small steps find better labelings, but a short run has time only for
+# large ones. So the share is PENALTY_TRAVEL / the number of sweeps, within these limits.
+LEAST_PENALTY_STEP = 0.05
+MOST_PENALTY_STEP = 1.0
+PENALTY_TRAVEL = 300
+EASINGS = 5  # penalties lowered for each uphill move: more passes through constraints more, and ends in more
+
+CLUSTER_SHARE = 0.4  # of the work: more helps regions and permutations, less helps colourings
+# The quench's work, as a share of the cooling's. The least gives clusters their chance; the most ends it
+# where constraints cannot be mended.
+LEAST_QUENCH = 0.06
+MOST_QUENCH = 0.25
+BLOCK = 1024  # nodes between two looks at the work done
+EXPONENTIALS = 2**15  # random numbers that one call of the kernel reuses: more take longer to draw
+CHECK_WORK = 8  # about the operations that it takes to see whether a constraint is broken
+SWEEP_WORK = 128  # ...and to adjust the temperature
+
+
+class Plan(NamedTuple):
+    work: float  # operations, before the quench
+    unit: float  # a typical cost that is paid
+    penalty_step: float
+
+
+PROGRESS = np.dtype(
+    [
+        ("temperature", np.float64),
+        ("best_energy", np.float64),  # true, and measured from the same zero as the soft energy
+        ("next_node", np.int64),
+        ("cluster_work", np.int64),
+        ("easings_due", np.float64),
+        ("is_settled", np.bool_),
+    ],
+    align=True,
+)
+
+
+def cool(land: Landscape, best: Labels, unit: float, work: float, rng: Generator) -> None:
+    """Run a chain from the labeling `best`, which then always holds the best that a sweep has ended with.
+
+    It must have no forbidden label. unit: about the costs that it pays, to begin with.
+    """
+    sweep_work = VECTOR_WORK * len(best) + CHECK_WORK * len(land.constraints)
+    penalty_step = np.clip(PENALTY_TRAVEL * sweep_work / work, LEAST_PENALTY_STEP, MOST_PENALTY_STEP)
+    plan = Plan(float(work), float(unit), float(penalty_step))
+    walker = new_walker(land, best, FIRST_TEMPERATURE * unit, rng)
+    progress = np.zeros(1, PROGRESS)
+    progress["temperature"] = FIRST_TEMPERATURE * unit
+    progress["best_energy"] = np.inf
+    most_work = (1 + MOST_QUENCH) * work
+    while (done := walker.tally["work"][0]) < most_work and not progress["is_settled"][0]:
+        checkpoint()
+        exponentials = rng.standard_exponential(EXPONENTIALS, np.float32)
+        _advance(land, walker, plan, progress, best, exponentials, float(min(most_work, done + SLICE / 2)))
+
+
+@kernel
+def _advance(
+    land: Landscape,
+    walker: Walker,
+    plan: Plan,
+    records: np.ndarray,
+    best: np.ndarray,
+    exponentials: np.ndarray,
+    until: float,
+) -> None:
+    """Go on until the walker has done so much work in all. records: (1,) PROGRESS."""
+    progress = records[0]
+    tally = walker.tally[0]
+    n_nodes = len(walker.labels)
+    while tally.work < until and not progress.is_settled:
+        spent = tally.work / plan.work
+        is_quench = spent >= 1
+        tally.noise = NOISE * min(progress.temperature, plan.unit)
+        _offer_moves(land, walker, progress, 0.0 if is_quench else progress.temperature, exponentials)
+        if progress.next_node < n_nodes:
+            continue
+
+        step = MOST_PENALTY_STEP if is_quench else plan.penalty_step
+        unpaid = _raise_penalties(land, walker, progress.temperature, step)
+        if tally.energy + unpaid < progress.best_energy:
+            progress.best_energy = tally.energy + unpaid
+            for node in range(n_nodes):
+                best[node] = walker.labels[node]
+        if is_quench:
+            progress.is_settled = spent >= 1 + LEAST_QUENCH and unpaid == 0 and tally.n_downhill == 0
+        else:
+            target = land.n_free * _uphill_share(spent)
+            shortfall = max((target - tally.n_uphill) / (target + DAMPING), -MOST_EXCESS)
+            progress.temperature = min(progress.temperature * np.exp(GAIN * shortfall), land.hottest)
+            _ease_penalties(land, walker, progress, EASINGS * target, step)
+        progress.next_node = 0
+        tally.n_uphill = 0
+        tally.n_downhill = 0
+        tally.work += SWEEP_WORK + CHECK_WORK * len(land.constraints)
+
+
+@inline
+def _uphill_share(spent: float) -> float:
+    """Its fourth root falls evenly: a linear fall is too long hot, and a geometric one too long cold."""
+    return (FIRST_UPHILL**0.25 * (1 - spent) + LAST_UPHILL**0.25 * spent) ** 4
+
+
+@inline
+def _offer_moves(
+    land: Landscape, walker: Walker, progress: np.record, temperature: float, exponentials: np.ndarray
+) -> None:
+    """To the next block of nodes, and to as many clusters as are due."""
+    tally = walker.tally[0]
+    start = progress.next_node
+    stop = min(start + BLOCK, len(walker.labels))
+    progress.next_node = stop
+    some = exponentials[random_below(walker, len(exponentials) - BLOCK) :]
+    if len(land.couplings):  # a spin glass gains nothing from clusters, and other such models are for a cut
+        flip_nodes(land, walker, temperature, some, start, stop)
+        return
+    move_nodes(land, walker, temperature, some, start, stop)
+    while progress.cluster_work < CLUSTER_SHARE * tally.work:
+        before = tally.work
+        swap_cluster(land, walker, temperature, exponentials)
+        progress.cluster_work += tally.work - before
+
+
+@inline
+def _raise_penalties(land: Landscape, walker: Walker, temperature: float, step: float) -> float:
+    """Of the broken constraints, up to their true costs. Returns the true energy less the soft one."""
+    unpaid = 0.0
+    for constraint in land.constraints:
+        factor = unsigned(constraint)
+        excess = excess_at(land, factor, walker.entries[factor])
+        penalty = walker.penalties[factor]
+        if excess >= land.hard and penalty < excess:
+            # The temperature lifts a penalty from near 0. Chance keeps equal ones from moving in step.
+            chance = random_below(walker, 1024) / 512
+            penalty = min(penalty + chance * step * (penalty + 2 * temperature), excess)
+            set_penalty(land, walker, factor, penalty)
+            unpaid += excess - penalty
+    return unpaid
+
+
+@inline
+def _ease_penalties(land: Landscape, walker: Walker, progress: np.record, count: float, step: float) -> None:
+    """Lower the penalties of `count` random constraints. A fraction is carried over."""
+    progress.easings_due += min(count, len(land.constraints))
+    for _ in few(0, int(progress.easings_due)):
+        factor = unsigned(land.constraints[random_below(walker, len(land.constraints))])
+        set_penalty(land, walker, factor, walker.penalties[factor] / (1 + step))
+    progress.easings_due %= 1

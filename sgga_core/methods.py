@@ -28,4 +28,4 @@ METHODS: dict[str, Solver] = {
     "stga": stga,
     "mcmc_gd": mcmc_gd,
 }
-ANY_ORDER = {"icm", "annealing"}  # the methods that also take a FactorGraph
+ANY_ORDER = {"auto", "icm", "annealing"}  # the methods that also take a FactorGraph

@@ -9,7 +9,7 @@ from sgga_core.auto.search import Search
 from sgga_core.driver.options import checked_parts, checked_tolerance
 from sgga_core.driver.renumbering import in_local_order
 from sgga_core.driver.step import Steps
-from sgga_core.model.base import Labels
+from sgga_core.model.base import Labels, Model
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import current, note
 
@@ -20,6 +20,8 @@ STAGES: tuple[type[stages.Stage], ...] = (
     stages.FusionMoves,
     stages.Sampling,
     stages.Graduation,
+    stages.RegionSolving,
+    stages.Elimination,
 )
 
 TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove more, and take longer.
@@ -34,7 +36,12 @@ PATIENCE_SWEEPS = 2**11
 
 
 def auto(
-    mrf: MRF, labels: Labels, rng: Generator, *, tolerance: float | None = None, without: Collection[str] = ()
+    model: Model,
+    labels: Labels,
+    rng: Generator,
+    *,
+    tolerance: float | None = None,
+    without: Collection[str] = (),
 ) -> Steps:
     """Run the stages until the gap is closed, or until each has had a turn and gained nothing.
 
@@ -44,8 +51,8 @@ def auto(
     share = checked_tolerance(tolerance, TOLERANCE)
     parts = checked_parts(without)
 
-    def run(mrf: MRF, labels: Labels) -> Steps:
-        search = Search(mrf, labels, rng, parts)
+    def run(model: Model, labels: Labels) -> Steps:
+        search = Search(model, labels, rng, parts)
         for work in _turns(search, LEAST_GAIN * share, wants_gap=tolerance is not None):
             yield search.step()
             # A little more work costs the user nothing, so the default tolerance takes time to grow.
@@ -53,7 +60,13 @@ def auto(
             if search.gap <= grown * share * search.size:
                 return
 
-    yield from in_local_order(mrf, labels, run)
+    # A small, narrow model is solved before anything is renumbered, laid out or compiled.
+    search = Search(model, labels, rng, parts)
+    for _ in stages.Elimination(search).turn():
+        note(stages.Elimination.name)
+        yield search.step()
+        return
+    yield from in_local_order(model, labels, run) if isinstance(model, MRF) else run(model, labels)
 
 
 def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float]:

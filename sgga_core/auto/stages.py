@@ -6,12 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
+from sgga_core.auto.neighbourhoods import Regions
 from sgga_core.auto.search import Search
 from sgga_core.auto.sharpening import nodes_in_doubt, sharpen
 from sgga_core.cuts import proposals
 from sgga_core.cuts.binary import roof_dual
 from sgga_core.cuts.expansion import expansion
 from sgga_core.driver.step import best_of
+from sgga_core.exact.elimination import minimise
+from sgga_core.exact.planning import plan_elimination
 from sgga_core.local.annealing import annealing
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model.mrf import MRF
@@ -23,6 +26,7 @@ Turn = Iterator[None]  # it yields whenever the search has news for the driver
 
 class Stage(ABC):
     name: str  # for `Result.path`
+    needs_pairs = True  # whether it runs only on an MRF
     part = ""  # the word with which `without` leaves it out
     share = 1.0  # of the work, beside the other stages' shares
     improves_the_best = False  # whether it starts from the best labeling, so that a new one is a new chance
@@ -33,7 +37,8 @@ class Stage(ABC):
 
     @classmethod
     def can_run(cls, search: Search) -> bool:
-        return isinstance(search.model, MRF) and cls.part not in search.without
+        fits = isinstance(search.model, MRF) or not cls.needs_pairs
+        return fits and cls.part not in search.without
 
     @property
     def is_spent(self) -> bool:
@@ -51,6 +56,38 @@ class Stage(ABC):
 
     @abstractmethod
     def _run(self) -> Turn: ...
+
+
+class Elimination(Stage):
+    """Variable elimination proves the optimum of a narrow model. Each turn tries with a larger budget."""
+
+    name = "elimination"
+    needs_pairs = False
+    share = 4.0
+    FIRST_BUDGET = 2**22  # operations: a few milliseconds
+    GROWTH = 8  # of the budget: less would try more often, and overshoot less
+    # A plan that fails takes about this share of its budget. One that succeeds ends the run.
+    FAILURE = 1 / 4
+
+    @property
+    def _budget(self) -> float:
+        return self.FIRST_BUDGET * float(self.GROWTH) ** self.n_turns
+
+    @property
+    def work(self) -> float:
+        return self.FAILURE * self._budget
+
+    def _run(self) -> Turn:
+        search = self.search
+        if search.model.analysis.sweep_work > self._budget:
+            return
+        plan = plan_elimination(search.model, self._budget)
+        if plan is not None and plan.work <= self._budget:
+            labels, optimum = minimise(plan)
+            if optimum < search.energy:
+                search.labels[:] = labels
+            search.raise_bound(min(optimum, search.energy))
+            yield
 
 
 class MinimumCut(Stage):
@@ -184,6 +221,7 @@ class FusionMoves(Stage):
 
 class Sampling(Stage):
     name = "annealing"
+    needs_pairs = False
     part = "restarts"
     share = 8.0
     improves_the_best = True
@@ -218,6 +256,28 @@ class Graduation(Stage):
         search = self.search
         run = sgga(search.model, search.model.cheapest_labels().ravel(), search.rng, rho=self._rho)
         search.fuse(best_of(search.model, run))
+        yield
+
+
+class RegionSolving(Stage):
+    """Solve small regions exactly. That moves many nodes at once, also among hard constraints."""
+
+    name = "regions"
+    needs_pairs = False
+    improves_the_best = True
+    COUNT = 32  # regions in a turn
+    BUDGET = 2**20  # operations for each: more solves larger regions, and fewer
+
+    @cached_property
+    def regions(self) -> Regions:
+        return Regions(self.search.model, self.search.rng)
+
+    @property
+    def work(self) -> float:
+        return self.COUNT * (self.BUDGET + 8 * CALL) + self.search.model.analysis.sweep_work
+
+    def _run(self) -> Turn:
+        self.regions.improve(self.search.labels, self.COUNT, self.BUDGET)
         yield
 
 

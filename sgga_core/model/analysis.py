@@ -80,7 +80,6 @@ class Analysis(Scale):
 
     @property
     def sweep_work(self) -> float:
-        """About the operations that it takes to cost every label of every node, given its neighbours."""
         n_nodes = len(self.terms.n_labels)
         n_costs = max(len(self.terms.costs), FEW_LABELS * n_nodes)
         return 4 * n_costs * (1 + 2 * len(self.terms.edges) / n_nodes)

@@ -116,6 +116,12 @@ class FactorAnalysis(Scale):
     def has_whole_costs(self) -> bool:
         return are_whole(self._factors.values) and are_whole(self._factors.costs)
 
+    @cached_property
+    def sweep_work(self) -> float:
+        factors = self._factors
+        orders = np.diff(factors.first_slot)
+        return float(4 * len(factors.costs) + 8 * factors.n_labels[factors.nodes].sum() + 4 * orders @ orders)
+
     def factor_ranges(self, factors: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         tables = self._table_index[factors]
         return self.table_least[tables], self.table_greatest[tables]

@@ -66,6 +66,11 @@ class Scale(ABC):
     def has_whole_costs(self) -> bool:
         """Whether all energies differ by whole numbers, so that a gap below 1 is no gap."""
 
+    @property
+    @abstractmethod
+    def sweep_work(self) -> float:
+        """About the operations that it takes to cost every label of every node, given its neighbours."""
+
     @cached_property
     def _sampled_ranges(self) -> tuple[np.ndarray, np.ndarray]:
         return self.factor_ranges(self._some_factors)

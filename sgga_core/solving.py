@@ -117,6 +117,8 @@ def checked_solver(method: str | Solver, options: dict[str, Any]) -> tuple[str, 
         solver = METHODS[method]
     else:
         raise ValueError(f"unknown method {method!r}; give a function, or one of {', '.join(METHODS)}")
+    if isinstance(method, str) and not options:
+        return name, solver
     signature = inspect.signature(solver)
     own = list(signature.parameters.values())[3:]
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in signature.parameters.values()):

@@ -104,7 +104,9 @@ def test_a_forest_is_ordered_and_a_cycle_is_not(seed):
         assert sorted(order) == list(range(mrf.n_nodes)) and len(set(children)) == len(edges)
 
 
-def test_a_lazy_kernel_is_interpreted_until_its_input_is_large():
+def test_a_lazy_kernel_is_interpreted_until_its_input_is_large(monkeypatch):
+    monkeypatch.setattr(jit, "INTERPRETED_SECONDS", np.inf)
+
     @jit.lazy_kernel
     def total(values):
         return values.sum()

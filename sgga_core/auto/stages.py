@@ -84,9 +84,9 @@ class Elimination(Stage):
         plan = plan_elimination(search.model, self._budget)
         if plan is not None and plan.work <= self._budget:
             labels, optimum = minimise(plan)
-            if optimum < search.energy:
+            if optimum < np.inf:  # else no labeling is finite, and ours is as good as any
                 search.labels[:] = labels
-            search.raise_bound(min(optimum, search.energy))
+            search.raise_bound(search.energy)
             yield
 
 

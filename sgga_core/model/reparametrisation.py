@@ -35,6 +35,8 @@ class Split(NamedTuple):
 def without_cancelling_costs(mrf: MRF) -> MRF:
     analysis = mrf.analysis
     split = _split(mrf)
+    if split.offset_spread.sum() <= 2 * split.rest_spread.sum() and not _lopsided(split, 0.0).any():
+        return mrf  # as in a random table, the offsets are no larger than what would stay
     heaviest = analysis.survey.heaviest or 1.0
     most_at_a_node = split.offset_spread.max(initial=0) * heaviest * max(1, 2 * mrf.n_edges / mrf.n_nodes)
     if most_at_a_node <= analysis.typical_cost / 2:  # too little to cancel anything
@@ -46,8 +48,13 @@ def without_cancelling_costs(mrf: MRF) -> MRF:
     edges_shrink = CANCELLING * after.typical_factor_spread < analysis.typical_factor_spread < np.inf
     if nodes_shrink or edges_shrink:
         return all_moved
-    lopsided = split.offset_spread > DWARFING * np.maximum(split.rest_spread, after.typical_cost / heaviest)
+    lopsided = _lopsided(split, after.typical_cost / heaviest)
     return _moved(mrf, split, lopsided) if lopsided.any() else mrf
+
+
+def _lopsided(split: Split, least_rest: float) -> np.ndarray:
+    """Which tables have offsets that dwarf their rest, taken as at least `least_rest`."""
+    return split.offset_spread > DWARFING * np.maximum(split.rest_spread, least_rest)
 
 
 def _split(mrf: MRF) -> Split:

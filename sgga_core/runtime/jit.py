@@ -13,18 +13,18 @@ None of them uses fastmath, which would break infinite costs.
 import time
 import types
 from collections.abc import Callable
-from functools import cache, update_wrapper
+from functools import cache, cached_property, update_wrapper
 from typing import Any
 
 import numba
 import numpy as np
 
-from sgga_core.runtime.kernel_cache import attach_cache, fingerprint
+from sgga_core.runtime.kernel_cache import attach_cache, fingerprint, is_cached
 
-# A lazy kernel is interpreted on arrays of up to so many entries, for up to so many seconds in all. More of
-# either would put off the wait for the compiler longer, and run at a hundredth of the speed meanwhile.
+# Lazy kernels are interpreted on arrays of up to so many entries, and for up to so many seconds between them.
+# More of either would put off the wait for the compiler longer, and run at a hundredth of the speed meanwhile.
 INTERPRETED_ENTRIES = 4096
-INTERPRETED_SECONDS = 0.25
+INTERPRETED_SECONDS = 1.0
 
 
 def _jit(function: Callable[..., Any], **options: Any) -> Any:
@@ -53,10 +53,11 @@ def inline(function: Callable[..., Any]) -> Any:
 
 
 class _LazyKernel:
+    seconds_interpreted = 0.0  # by all of them
+
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
         self.compiled = kernel(function)
-        self.seconds_interpreted = 0.0
 
     def __call__(self, *arguments: Any) -> Any:
         if self.compiled.overloads or not self._may_interpret(arguments):
@@ -64,12 +65,16 @@ class _LazyKernel:
         began = time.perf_counter()
         with np.errstate(all="ignore"):  # compiled code does not warn either
             answer = interpreted(self.compiled)(*arguments)
-        self.seconds_interpreted += time.perf_counter() - began
+        _LazyKernel.seconds_interpreted += time.perf_counter() - began
         return answer
 
     def _may_interpret(self, arguments: tuple[Any, ...]) -> bool:
         is_small = _largest_array(arguments) <= INTERPRETED_ENTRIES
-        return is_small and self.seconds_interpreted < INTERPRETED_SECONDS
+        return is_small and self.seconds_interpreted < INTERPRETED_SECONDS and not self._is_on_disk
+
+    @cached_property
+    def _is_on_disk(self) -> bool:
+        return is_cached(self.compiled)
 
 
 def lazy_kernel(function: Callable[..., Any]) -> Any:

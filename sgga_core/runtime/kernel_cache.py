@@ -30,6 +30,13 @@ def attach_cache(dispatcher: Any) -> None:
         dispatcher._cache = _ForgivingCache(dispatcher.py_func)
 
 
+def is_cached(dispatcher: Any) -> bool:
+    """Whether an earlier process has compiled this kernel."""
+    with suppress(Exception):  # there is no cache, or it is damaged
+        return bool(dispatcher._cache._cache_file._load_index())
+    return False
+
+
 @cache
 def fingerprint(module_name: str) -> str:
     """A digest of all that a module's kernels can be compiled from.

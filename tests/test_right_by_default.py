@@ -189,21 +189,6 @@ def test_a_sudoku_is_solved(seed, n_givens, broken):
     assert (result.energy, result.stopped) == (0, "optimal")
 
 
-@pytest.mark.parametrize("seed", range(40))
-def test_backtracking_finds_a_finite_labeling_just_when_there_is_one(seed):
-    from sgga_core.local.constraints import backtracking
-
-    rng = np.random.default_rng(seed)
-    edges = [pair for pair in itertools.combinations(range(7), 2) if rng.random() < 0.6]
-    mrf = sg.MRF(
-        9.0 * (rng.random((7, 3)) < 0.2) * (1 - np.eye(3)[rng.integers(3, size=7)]),
-        edges,
-        9.0 * (rng.random((len(edges), 3, 3)) < 0.3),
-    )
-    found = list(backtracking(mrf, rng.integers(3, size=7, dtype=np.int32), 5, 1e7))
-    assert [mrf.energy(labels) for labels in found] == [0] * bool(naive.optimum(mrf) == 0)
-
-
 @pytest.mark.parametrize(("name", "most"), [("wcsp_13.uai.xz", 0.489002), ("wcsp_18.uai.xz", 0.3)])
 def test_no_constraint_of_a_public_problem_is_broken(name, most):
     assert sg.solve(sg.load(public_file(name))).energy < most

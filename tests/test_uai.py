@@ -12,7 +12,7 @@ import pytest
 
 import sgga_core as sg
 from sgga_core import limits
-from sgga_core.formats import uai_read
+from sgga_core.formats import uai_numbers
 
 MODEL = "MARKOV\n2\n3 2\n2\n1 1\n2 1 0\n\n2\n0.25 1\n6\n1 2 0\n0.5 8 4e-1\n"
 PRODUCTS = [[0.25, 0.5], [0.5, 8], [0, 0.4]]
@@ -82,6 +82,7 @@ def test_public_factor_graphs_agree_with_a_plain_reading(name):
         ("\ufeff" + MODEL, "model.uai"),
         ("\n \n" + MODEL.replace(" ", "\t"), "model.uai"),
         (" ".join(MODEL.split()), "model.uai"),
+        ("# Größe\n#\n" + MODEL.replace("\n", " # 1 2\n") + "# the end", "model.uai"),
         (MODEL.replace("MARKOV", "BAYES"), "model.uai"),
         (MODEL.replace(" 0\n0.5", " 0.0E-400\n0.5"), "model.uai"),
         (gzip.compress(("\ufeff" + MODEL).encode(), mtime=0), "model.Uai.GZ"),
@@ -116,9 +117,11 @@ def random_file(rng):
 @pytest.mark.parametrize("seed", range(40))
 def test_random_files_in_chunks_of_any_length(load, seed, monkeypatch):
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(uai_read, "CHUNK", int(rng.integers(7, 60)))
+    monkeypatch.setattr(uai_numbers, "CHUNK", int(rng.integers(1, 60)))
+    monkeypatch.setattr(uai_numbers, "LONG_LINE", int(rng.choice([15, 1000])))
     words, counts, factors = random_file(rng)
-    mrf = load("".join(word + rng.choice([" ", "\n", "\t", "\r\n", "  "]) for word in words).rstrip())
+    gaps = [" ", " ", " ", "\n", "\t", "\r\n", "  ", "# 7\n", " # 1 2 3, a longer remark # and more\n"]
+    mrf = load("".join(word + rng.choice(gaps) for word in words).rstrip())
     assert isinstance(mrf, sg.MRF) == all(len(scope) <= 2 for scope, _ in factors)
     for labels in map(np.array, itertools.product(*map(range, counts))):
         product = np.prod([table[tuple(labels[scope])] for scope, table in factors])
@@ -180,6 +183,12 @@ def test_a_damaged_archive_is_refused(load, packing, tmp_path):
     for content in ((tmp_path / f"whole.uai.{packing}").read_bytes()[:-9], MODEL):
         with pytest.raises(ValueError, match="truncated or damaged"):
             load(content, f"model.uai.{packing}")
+
+
+@pytest.mark.parametrize("name", ["m.uai.gz", "m.uai.GZ"])
+def test_a_gzip_file_holds_its_own_name(load, name, tmp_path):
+    sg.save(load(MODEL), tmp_path / name)
+    assert (tmp_path / name).read_bytes()[10:16] == b"m.uai\0"
 
 
 def test_an_archive_is_not_unpacked_past_the_limit(load, monkeypatch):

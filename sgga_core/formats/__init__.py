@@ -11,6 +11,7 @@ from sgga_core import limits
 from sgga_core.formats import atomic, joint_factors, text, uai_evidence, uai_read, uai_write
 from sgga_core.formats.arrays import ENTRIES
 from sgga_core.formats.assembly import check_label_counts
+from sgga_core.formats.uai_dialects import DIALECTS
 from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.mrf import MRF
 
@@ -24,6 +25,7 @@ def load(
     entries: str | None = None,
     transpose: bool = False,
     evidence: bool | str | os.PathLike[str] = True,
+    dialect: str | None = None,
 ) -> MRF | Any:  # with FactorGraph for Any, a type checker would refuse `load(pairwise_file).edges`
     """The model in a file: an MRF if it is pairwise, and else a FactorGraph.
 
@@ -33,11 +35,14 @@ def load(
     entries: "costs", "probabilities" or "log-probabilities", if not what the extension implies.
     transpose: renumber a grid that the file numbers column by column, so that its picture is upright.
     evidence: a UAI evidence file, whose labels are fixed. True takes the one beside a UAI model, if any.
+    dialect: "uai", "pgmpy" or "pyagrum": who ordered a UAI file's tables, if the file does not show it.
     """
     path = Path(path)
     usual = _entries_of(path)
     if entries not in (None, *ENTRIES):
         raise ValueError(f"entries must be one of {', '.join(ENTRIES)}, not {entries!r}")
+    if dialect not in (None, *DIALECTS):
+        raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
     with text.naming(path):
         if usual == "costs":
             from sgga_core.formats import opengm_read  # h5py is slow to import
@@ -45,7 +50,7 @@ def load(
             model = opengm_read.read(path, group, entries or usual)
         else:
             with text.open_text(path) as file:
-                model = uai_read.read(file, entries or usual)
+                model = uai_read.read(file, entries or usual, dialect)
     if source := evidence_file(path, evidence):
         model = model.fixed(uai_evidence.read(source, model))
     with text.naming(path):
@@ -60,7 +65,7 @@ def evidence_file(model: Path, evidence: bool | str | os.PathLike[str] = True) -
 
 
 def save(mrf: MRF | FactorGraph, path: str | os.PathLike[str], *, group: str = "gm") -> None:
-    """Write a file that keeps every labeling's energy and the grid's shape, or raise ValueError.
+    """Write a file that keeps every labeling's energy and the model's shape, or raise ValueError.
 
     An existing file is replaced only once the new one is complete. An HDF5 file keeps its other groups.
     """
@@ -69,27 +74,34 @@ def save(mrf: MRF | FactorGraph, path: str | os.PathLike[str], *, group: str = "
     path = Path(path)
     entries = _entries_of(path)
     try:
-        check_label_counts(mrf.n_labels)
-        limits.check(mrf.n_nodes + joint_factors.count(mrf) + 1, limits.FACTORS, "factors")
-        highest_order = np.diff(mrf.factor_terms.first_slot).max(initial=0)
-        limits.check(highest_order, limits.ORDER, "variables of one factor")
-        if (stale := evidence_file(path)) and not uai_evidence.changes_nothing(stale, mrf):
-            raise ValueError(
-                f"loading it would apply the evidence in {stale}; move that, or choose another name"
-            )
+        _check_loads_back(mrf, path)
         with atomic.replacing(path) as temporary:
             if entries == "costs":
-                from sgga_core.formats import hdf5_groups, opengm_write
-
-                content = io.BytesIO()  # HDF5 crashes the process if a write of its own fails
-                opengm_write.write(mrf, content, group)
-                hdf5_groups.carry_over(path, content, group)
-                temporary.write_bytes(content.getbuffer())
+                temporary.write_bytes(_as_hdf5(mrf, path, group))
             else:
-                with text.opener(path)(temporary, "wt", encoding="ascii", newline="\n") as file:
+                with text.writing(temporary, path) as file:
                     uai_write.write(mrf, file, logarithms=entries == "log-probabilities")
     except ValueError as error:
         raise ValueError(f"cannot write {path}: {error}") from None
+
+
+def _check_loads_back(model: MRF | FactorGraph, path: Path) -> None:
+    check_label_counts(model.n_labels)
+    limits.check(model.n_nodes + joint_factors.count(model) + 1, limits.FACTORS, "factors")
+    if isinstance(model, FactorGraph):
+        limits.check(np.diff(model.first_slot).max(initial=0), limits.ORDER, "variables of one factor")
+    if (stale := evidence_file(path)) and not uai_evidence.changes_nothing(stale, model):
+        raise ValueError(f"loading it would apply the evidence in {stale}; move that, or choose another name")
+
+
+def _as_hdf5(model: MRF | FactorGraph, path: Path, group: str) -> memoryview:
+    """The file at `path`, with the model in this group."""
+    from sgga_core.formats import hdf5_groups, opengm_write  # h5py is slow to import
+
+    content = io.BytesIO()  # HDF5 crashes the process if a write of its own fails
+    opengm_write.write(model, content, group)
+    hdf5_groups.carry_over(path, content, group)
+    return content.getbuffer()
 
 
 def _entries_of(path: Path) -> str:

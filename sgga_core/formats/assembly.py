@@ -31,12 +31,13 @@ def check_label_counts(n_labels: np.ndarray) -> None:
 
 def assembly_for(n_labels: np.ndarray, scopes: np.ndarray) -> "Assembly":
     """n_labels: checked already. scopes: a padded row for each factor of the file."""
-    _check_scopes(scopes, len(n_labels))
     is_pairwise = scopes.shape[1] == 2
     return _MRFAssembly(n_labels, scopes) if is_pairwise else _FactorGraphAssembly(n_labels, scopes)
 
 
-def _check_scopes(scopes: np.ndarray, n_nodes: int) -> None:
+def table_shapes(n_labels: np.ndarray, scopes: np.ndarray) -> np.ndarray:
+    """Check the scopes, and give the label counts of their variables, padded alike."""
+    n_nodes = len(n_labels)
     if (bad := scopes >= n_nodes).any():
         raise ValueError(
             f"factor {checks.position(bad)[0]} names variable {scopes[bad][0]}, out of range: "
@@ -47,6 +48,7 @@ def _check_scopes(scopes: np.ndarray, n_nodes: int) -> None:
         if (repeated := (scopes[:, :column] == variables) & (variables != PADDING)).any():
             factor = checks.position(repeated)[0]
             raise ValueError(f"factor {factor} names variable {scopes[factor, column]} twice: a self-loop")
+    return np.append(n_labels, PADDING)[scopes]
 
 
 class Assembly(ABC):
@@ -58,7 +60,7 @@ class Assembly(ABC):
     def __init__(self, n_labels: np.ndarray, scopes: np.ndarray) -> None:
         self.n_labels = n_labels
         self.scopes = scopes
-        self.shapes = np.append(n_labels, PADDING)[scopes]  # of each factor's table, padded like its scope
+        self.shapes = table_shapes(n_labels, scopes)
         self.constant = 0.0
         self._n_reserved = 0
 

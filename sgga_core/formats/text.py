@@ -2,26 +2,37 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
-PACKERS: dict[str, Callable[..., TextIO]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+PACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def unpacked_name(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in PACKERS else path
 
 
-def opener(path: Path) -> Callable[..., TextIO]:
-    return PACKERS.get(path.suffix.lower(), open)
-
-
 def open_text(path: Path) -> TextIO:
-    return opener(path)(path, "rt", encoding="utf-8-sig")
+    return PACKERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig")
+
+
+@contextmanager
+def writing(temporary: Path, name: Path) -> Iterator[TextIO]:
+    """Write to `temporary` what is to be called `name`, compressed as that name says."""
+    packing = name.suffix.lower()
+    with temporary.open("wb") as file:
+        packed: Any = file
+        if packing == ".gz":  # its header holds the name of what is inside
+            packed = gzip.GzipFile(name.stem, "wb", fileobj=file)
+        elif packing in PACKERS:
+            packed = PACKERS[packing](file, "wb")
+        with io.TextIOWrapper(packed, encoding="ascii", newline="\n") as text:
+            yield text
 
 
 @contextmanager

@@ -125,3 +125,15 @@ def test_the_default_tries_both_schedules(seed):
     for schedule in ("sequential", "rows_and_columns"):
         assert default.energy <= sg.solve(mrf, "bp", iterations=15, schedule=schedule, damping=0).energy
         assert f"{schedule} BP with damping 0," in default.path
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_chain_whose_nodes_use_corners_of_one_table(name):
+    rng = np.random.default_rng(0)
+    sizes = [70, 3, 70, 70, 17, 40, 1, 16, 5, 33]
+    edges = np.c_[np.arange(9), np.arange(1, 10)]
+    mrf = sg.MRF([3 * rng.random(size) for size in sizes], edges, TABLES[name](70), rng.choice([-1, 1, 2], 9))
+    costs = mrf.unary[0]
+    for edge, size in enumerate(sizes[1:]):
+        costs = (costs[:, None] + mrf.edge_table(edge)).min(axis=0) + mrf.unary[edge + 1, :size]
+    assert sg.solve(mrf, "bp").energy == pytest.approx(costs.min())

@@ -33,6 +33,7 @@ from sgga_core.runtime.short_loops import few, unsigned, vectors
 
 FAR = 1e30  # the cost of a label that a node lacks. Unlike inf, it can be subtracted from itself.
 METRIC_ROUNDS = 2  # in which a metric's rows are tried, cheapest first: more skip more rows, at a scan each
+FEW_ROWS = 12  # to try them all is quicker than to find those that have a say
 WORD = 64  # bits, one for each label
 
 
@@ -80,6 +81,11 @@ def through_window(
     for at in vectors(whole_vectors(n_from), n_to + rim):  # a larger node may have left its costs here
         store(given, at, splat(given, FAR))
 
+    if reach == 0:  # Potts
+        for at in vectors(0, n_to):
+            store(out, at, minimum(jump, load(given, at)) - lowest)
+        return
+
     # Only the vectors within reach of a label that has a say need the window.
     first = 0
     last = whole_vectors(n_from) - LANES
@@ -122,7 +128,13 @@ def through_table(
     n_from, n_to = sizes
     jump = lowest + weight * view.cap
     has_diagonals = plan.n_diagonals > 0 and n_from == n_to == plan.n_rows
-    if has_diagonals and _count_below(scratch.given, n_from, jump) > plan.n_diagonals:
+    if n_from <= FEW_ROWS and n_to <= LANES:
+        best = jump
+        for label in few(0, n_from):
+            row = load(tables.entries, view.start + np.int64(label) * view.stride)
+            best = minimum(best, row * weight + scratch.given[label])
+        store(out, 0, best)
+    elif has_diagonals and _count_below(scratch.given, n_from, jump) > plan.n_diagonals:
         _along_diagonals(tables, plan, weight, scratch, jump, out)
     elif plan.method == REPELLING and n_from == n_to:
         _through_repelling(scratch.given, n_to, lowest, jump, out)

@@ -18,7 +18,18 @@ from sgga_core.model.mrf import MRF
 from sgga_core.model.rows import Rows, first_lanes, least_of_lanes, link_costs, row_links, with_spare_lanes
 from sgga_core.runtime.context import slices
 from sgga_core.runtime.jit import inline, kernel
-from sgga_core.runtime.lanes import LANES, differ, if_less, load, magnitude, minimum, prefetch, splat, store
+from sgga_core.runtime.lanes import (
+    CACHE_LINE,
+    LANES,
+    differ,
+    if_less,
+    load,
+    magnitude,
+    minimum,
+    prefetch,
+    splat,
+    store,
+)
 from sgga_core.runtime.short_loops import unsigned, vectors
 
 CEILING = 1e300  # around a cycle of hard constraints a message can grow for ever, but must not reach inf
@@ -26,7 +37,6 @@ CEILING = 1e300  # around a cycle of hard constraints a message can grow for eve
 EVERY_PASS = 0b111111
 BACKWARD_PASSES = 0b010101
 FORESIGHT = 8  # nodes: far enough ahead to hide the wait for memory, and no further
-CACHE_LINE = 64  # bytes
 # The most that a starting message costs a label. More would favour the start more firmly, and take longer to
 # forget. It must be finite, since a label that a message forbids stays forbidden.
 FIRMEST_START = 20.0

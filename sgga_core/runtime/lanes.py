@@ -1,8 +1,22 @@
-"""A numba type for several numbers at once, 16 unless chosen otherwise,
-which LLVM maps to whatever vector registers the CPU has.
+"""A numba type for several numbers at once, which LLVM maps to whatever vector registers the CPU has.
 
-numba's own vectoriser is several times slower on these loops. Lanes take `+ - * /` with each other
-and with a number on the right. Arrays are addressed by flat position, whatever their shape.
+numba's own vectoriser is several times slower on these loops. To read a kernel, take a value of this type as
+a numpy array of 16 floats, its *lanes*. (TRW-S's short pass chooses other widths.)
+
+| in a kernel                           | as numpy                                       |
+|---------------------------------------|------------------------------------------------|
+| `load(a, at)`, `store(a, at, x)`      | `a.flat[at : at + 16]`, read or written        |
+| `gather(a, at, offsets)`              | `a.flat[at + offsets]`                         |
+| `splat(x, 3)`, `lane_numbers(x)`      | `np.full(16, 3)`, `np.arange(16)`              |
+| `x + y`, and `-`, `*`, `/`            | the same. A plain number may be on the right   |
+| `minimum(x, y)`, `magnitude(x)`       | `np.minimum(x, y)`, `np.abs(x)`                |
+| `if_less(x, y, then, otherwise)`      | `np.where(x < y, then, otherwise)`             |
+| `least_lane(x)`, `first_lane(x)`      | `np.full(16, x.min())`, `x[0]`                 |
+| `total(x)`, `differ(x, y)`            | `x.sum()`, `(x != y).any()`                    |
+| `lanes_below(x, y)`                   | `x < y`, as the bits of an integer             |
+
+Each is a numba *intrinsic*. It is called at compile time with the types of its arguments, and returns its
+signature and a function, `emit`, that writes the LLVM instructions. There `args` holds the arguments' values.
 """
 
 import math
@@ -18,6 +32,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+CACHE_LINE = 64  # bytes
 intrinsic: Any = extending.intrinsic  # its own annotation counts the typing context as an argument
 _INT = ir.IntType(32)
 _INTS = ir.VectorType(_INT, LANES)
@@ -26,17 +41,19 @@ _INTS = ir.VectorType(_INT, LANES)
 def _aligned(make: Callable[..., np.ndarray], shape: int | tuple[int, ...], dtype: Any) -> np.ndarray:
     """An array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape if isinstance(shape, tuple) else [shape]) * np.dtype(dtype).itemsize
-    memory = make(size + 64, np.uint8)
-    skip = -memory.ctypes.data % 64
+    memory = make(size + CACHE_LINE, np.uint8)
+    skip = -memory.ctypes.data % CACHE_LINE
     return memory[skip : skip + size].view(dtype).reshape(shape)
 
 
-zeros, empty = partial(_aligned, np.zeros), partial(_aligned, np.empty)
+zeros = partial(_aligned, np.zeros)
+empty = partial(_aligned, np.empty)
 
 
 class Lanes(types.Type):
     def __init__(self, dtype: types.Float, width: int = LANES) -> None:
-        self.dtype, self.width = dtype, width
+        self.dtype = dtype
+        self.width = width
         # LLVM splits any other length into single numbers. The spare lanes are never stored or read.
         self.room = 1 << (width - 1).bit_length()
         super().__init__(f"Lanes({dtype}, {width})")
@@ -44,9 +61,9 @@ class Lanes(types.Type):
 
 def _lanes_like(like: Any) -> Lanes:
     """The lanes of an array, of other lanes, or of a tuple that has one number a lane."""
-    return Lanes(
-        like.dtype, like.count if isinstance(like, types.UniTuple) else getattr(like, "width", LANES)
-    )
+    if isinstance(like, types.UniTuple):
+        return Lanes(like.dtype, like.count)
+    return like if isinstance(like, Lanes) else Lanes(like.dtype)
 
 
 @register_model(Lanes)
@@ -57,13 +74,15 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _shuffled(builder: Any, vector: Any, order: Iterable[int]) -> Any:
+    """A vector of the entries at these positions. One past the last stands for an undefined value."""
     order = list(order)
     return builder.shuffle_vector(vector, vector.type(ir.Undefined), ir.VectorType(_INT, len(order))(order))
 
 
 def _as_vector(builder: Any, source: Any, order: Iterable[int], lanes: Lanes) -> Any:
     """These entries as lanes. The spare ones are left undefined, so that nothing is computed in them."""
-    return _shuffled(builder, source, [*order, *[source.type.count] * (lanes.room - lanes.width)])
+    undefined = [source.type.count] * (lanes.room - lanes.width)
+    return _shuffled(builder, source, [*order, *undefined])
 
 
 def _lesser(builder: Any, one: Any, other: Any) -> Any:
@@ -71,6 +90,7 @@ def _lesser(builder: Any, one: Any, other: Any) -> Any:
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    """A value of the type `given` as lanes: a number is repeated in each."""
     if isinstance(given, Lanes):
         return value
     blank = context.get_value_type(lanes)(ir.Undefined)
@@ -79,6 +99,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) 
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, count: int) -> Any:
+    """The address of `count` entries from `at` on, which are checked under NUMBA_BOUNDSCHECK."""
     view = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         cgutils.do_boundscheck(context, builder, at, view.nitems)
@@ -114,9 +135,8 @@ def load_like(_: Any, like: Any, array: Any, at: Any) -> Any:
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         stored = args[2] if value.width == value.room else _shuffled(builder, args[2], range(value.width))
-        builder.store(
-            stored, _vector_address(context, builder, array, args[0], args[1], value.width), align=4
-        )
+        address = _vector_address(context, builder, array, args[0], args[1], value.width)
+        builder.store(stored, address, align=4)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, Lanes(array.dtype, value.width)), emit
@@ -142,7 +162,8 @@ def gather(_: Any, array: Any, at: Any, offsets: Any) -> Any:
     """Lane i is the entry at position at + offsets[i]. The offsets are whole numbers."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        steps, result = builder.fptosi(args[2], _INTS), args[2]
+        steps = builder.fptosi(args[2], _INTS)
+        result = args[2]  # for its type: every lane is replaced
         for lane in range(LANES):
             step = builder.zext(builder.extract_element(steps, _INT(lane)), args[1].type)
             entry = builder.load(_address(context, builder, array, args[0], builder.add(args[1], step), 1))
@@ -156,22 +177,29 @@ def gather(_: Any, array: Any, at: Any, offsets: Any) -> Any:
 def splat(_: Any, like: Any, value: Any) -> Any:
     """`value` in every lane, with the dtype and width of `like`."""
     lanes = _lanes_like(like)
-    return lanes(like, value), lambda context, builder, _, args: _as_lanes(
-        context, builder, args[1], value, lanes
-    )
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _as_lanes(context, builder, args[1], value, lanes)
+
+    return lanes(like, value), emit
 
 
 @intrinsic
 def lane_numbers(_: Any, like: Any) -> Any:
     lanes = _lanes_like(like)
-    return lanes(like), lambda context, *_: context.get_value_type(lanes)(
-        [float(i) for i in range(lanes.room)]
-    )
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return context.get_value_type(lanes)([float(lane) for lane in range(lanes.room)])
+
+    return lanes(like), emit
 
 
 @intrinsic
 def first_lane(_: Any, a: Any) -> Any:
-    return a.dtype(a), lambda context, builder, _, args: builder.extract_element(args[0], _INT(0))
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], _INT(0))
+
+    return a.dtype(a), emit
 
 
 @intrinsic
@@ -201,7 +229,12 @@ def if_bit(_: Any, bits: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def minimum(_: Any, a: Any, b: Any) -> Any:
-    return a(a, a), lambda context, builder, _, args: _lesser(builder, *args)
+    """Lane by lane. Where either is NaN, it is `b`."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _lesser(builder, *args)
+
+    return a(a, a), emit
 
 
 @intrinsic
@@ -209,13 +242,15 @@ def least_lane(_: Any, a: Any) -> Any:
     """The least of the lanes, in every lane."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        lesser = partial(_lesser, builder)
-        size = step = math.gcd(a.width, 8)
-        value = reduce(
-            lesser, (_shuffled(builder, args[0], range(at, at + size)) for at in range(0, a.width, size))
-        )
-        while step := step // 2:
-            value = lesser(value, _shuffled(builder, value, (lane ^ step for lane in range(size))))
+        # Fold the vector into one piece of up to 8 lanes. Then each lane meets ever nearer partners.
+        size = math.gcd(a.width, 8)
+        pieces = [_shuffled(builder, args[0], range(at, at + size)) for at in range(0, a.width, size)]
+        value = reduce(partial(_lesser, builder), pieces)
+        distance = size // 2
+        while distance:
+            partners = _shuffled(builder, value, (lane ^ distance for lane in range(size)))
+            value = _lesser(builder, value, partners)
+            distance //= 2
         return _as_vector(builder, value, (lane % size for lane in range(a.width)), a)
 
     return a(a), emit
@@ -248,21 +283,30 @@ def lanes_below(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
-    return bits(bits), lambda context, builder, _, args: builder.cttz(args[0], ir.IntType(1)(0))
+    """The position of an integer's lowest set bit."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(0))
+
+    return bits(bits), emit
 
 
 @intrinsic
 def bit_count(_: Any, bits: Any) -> Any:
-    return bits(bits), lambda context, builder, _, args: builder.ctpop(args[0])
+    """How many of an integer's bits are set."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return bits(bits), emit
 
 
 @intrinsic
 def magnitude(_: Any, a: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        vector, name = args[0].type, f"llvm.fabs.v{a.room}f{a.dtype.bitwidth}"
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, ir.FunctionType(vector, [vector]), name), args
-        )
+        signature = ir.FunctionType(args[0].type, [args[0].type])
+        name = f"llvm.fabs.v{a.room}f{a.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
     return a(a), emit
 
@@ -283,16 +327,21 @@ def total(_: Any, a: Any) -> Any:
     """The sum of the lanes, in float64."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        value, width = builder.fpext(args[0], ir.VectorType(ir.DoubleType(), LANES)), LANES
-        while width := width // 2:
-            halves = (ir.VectorType(_INT, width)(list(range(first, first + width))) for first in (0, width))
-            value = builder.fadd(*(builder.shuffle_vector(value, value, half) for half in halves))
+        value = builder.fpext(args[0], ir.VectorType(ir.DoubleType(), LANES))
+        half = LANES // 2
+        while half:
+            lower = _shuffled(builder, value, range(half))
+            upper = _shuffled(builder, value, range(half, 2 * half))
+            value = builder.fadd(lower, upper)
+            half //= 2
         return builder.extract_element(value, _INT(0))
 
     return types.float64(a), emit
 
 
 def _define(python_operator: Callable[..., Any], instruction: str) -> None:
+    """Let lanes take an operator, with lanes of the same type or a number on its right."""
+
     @type_callable(python_operator)
     def result_type(_: Any) -> Any:
         return lambda a, b: a if isinstance(a, Lanes) and (b == a or isinstance(b, types.Number)) else None

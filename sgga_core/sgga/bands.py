@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.messages.trws_messages import Held
+from sgga_core.messages.edge_messages import Held
 from sgga_core.model.base import Labels
 from sgga_core.model.lattice import NEIGHBOURHOODS, Lattice, Offset, Shape
 from sgga_core.model.mrf import MRF

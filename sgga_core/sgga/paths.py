@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from sgga_core.messages.trws_messages import Held
+from sgga_core.messages.edge_messages import Held
 from sgga_core.model.adjacency import Adjacency, links_of
 from sgga_core.model.base import Labels
 from sgga_core.model.lattice import Lattice

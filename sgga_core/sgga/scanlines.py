@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
-from sgga_core.messages.trws_messages import Held
+from sgga_core.messages.edge_messages import Held
 from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import CALL, note

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sgga_core.messages.convolution import least, min_convolve
-from sgga_core.messages.trws_messages import Held
+from sgga_core.messages.edge_messages import Held
 from sgga_core.model.base import Labels
 from sgga_core.model.forms import Forms
 from sgga_core.model.mrf import MRF

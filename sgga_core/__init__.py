@@ -1,4 +1,4 @@
-"""Minimise the energy of a pairwise Markov random field."""
+"""Minimise the energy of a Markov random field or a factor graph, or find its probabilities."""
 
 from sgga_core import datasets, photographs, problems
 from sgga_core import source as source  # it must see the files as they are imported
@@ -7,7 +7,7 @@ from sgga_core.driver.results import Result, State, Trace
 from sgga_core.driver.step import Step
 from sgga_core.formats import load, save
 from sgga_core.formats.pictures import read_image
-from sgga_core.inference import Marginals, marginals
+from sgga_core.inference import Marginals, best_labelings, marginals, sample
 from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.mrf import MRF
@@ -23,6 +23,7 @@ __all__ = [
     "State",
     "Step",
     "Trace",
+    "best_labelings",
     "contrast_weights",
     "datasets",
     "fuse",
@@ -35,6 +36,7 @@ __all__ = [
     "problems",
     "qpbo",
     "read_image",
+    "sample",
     "save",
     "solve",
     "truncated_linear",

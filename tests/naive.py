@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from scipy.special import logsumexp
 
 import sgga_core as sg
 from sgga_core.model.preparation import prepare
@@ -42,6 +43,32 @@ def soften(mrf):
 
 def optimum(mrf):
     return all_energies(mrf).min()
+
+
+def distribution(model, temperature=1):
+    """The probability of every labeling, in an array with one axis a node, and log Z."""
+    scores = -all_energies(model) / temperature
+    log_z = logsumexp(scores)
+    return np.exp(scores - log_z), log_z
+
+
+def summed_onto(joint, scope):
+    return np.einsum(joint, range(joint.ndim), [int(node) for node in scope])
+
+
+def marginals(model, temperature=1):
+    """The probabilities, (n, max_labels), and log Z."""
+    joint, log_z = distribution(model, temperature)
+    padded = np.zeros((model.n_nodes, model.max_labels))
+    for node, count in enumerate(model.n_labels):
+        padded[node, :count] = summed_onto(joint, [node])
+    return padded, log_z
+
+
+def spin_glass(height, width, strength=1, seed=0):
+    rng = np.random.default_rng(seed)
+    weights = rng.normal(size=(height, width - 1)), rng.normal(size=(height - 1, width))
+    return sg.MRF.grid(rng.normal(size=(height, width, 2)), sg.potts(2, strength), weights)
 
 
 def random_model(seed, *, max_nodes=7, max_labels=4, tree=False, infinite=0.0):

@@ -8,7 +8,7 @@ import pytest
 
 import sgga_core as sg
 from sgga_core import limits
-from sgga_core.exact import elimination
+from sgga_core.exact import eliminator
 from sgga_core.exact.elimination import minimise, minimise_region
 from sgga_core.exact.planning import plan_elimination
 from sgga_core.runtime.context import Context, Stop
@@ -21,12 +21,6 @@ def small_models(count, infinite):
     for seed in range(count):
         yield naive.random_model(seed, infinite=infinite)
         yield naive.random_factor_graph(seed, infinite=infinite)
-
-
-def spin_glass(height, width, seed=0):
-    rng = np.random.default_rng(seed)
-    weights = rng.normal(size=(height, width - 1)), rng.normal(size=(height - 1, width))
-    return sg.MRF.grid(rng.normal(size=(height, width, 2)), sg.potts(2), weights)
 
 
 @pytest.mark.parametrize("infinite", [0, 0.3])
@@ -46,7 +40,7 @@ def test_a_model_without_a_finite_labeling_has_an_infinite_optimum():
 
 
 def test_tables_of_many_blocks_in_many_slices(monkeypatch):
-    monkeypatch.setattr(elimination, "SLICE", 5000)
+    monkeypatch.setattr(eliminator, "SLICE", 5000)
     for seed in range(10):
         model = naive.wide_factor_graph(seed)
         labels, energy = minimise(plan_elimination(model, AMPLE))
@@ -72,7 +66,7 @@ def test_a_region_gets_its_best_labels_given_the_rest(infinite):
 
 def test_a_region_beyond_its_budget_is_left_alone():
     labels = np.zeros(900, np.int32)
-    assert minimise_region(spin_glass(30, 30), np.arange(800), labels, 2**20) is None
+    assert minimise_region(naive.spin_glass(30, 30), np.arange(800), labels, 2**20) is None
     assert not labels.any()
 
 
@@ -89,12 +83,12 @@ def test_a_forest_is_always_affordable(shape):
 
 
 def test_a_plan_keeps_to_its_budgets(monkeypatch):
-    mrf = spin_glass(14, 14)
+    mrf = naive.spin_glass(14, 14)
     work = plan_elimination(mrf, AMPLE).work
     assert work < 2**24  # a sweep has tables of 2^15 entries, and min-fill's are far larger
     assert plan_elimination(mrf, work / 2) is None
-    assert plan_elimination(spin_glass(100, 100), AMPLE) is None
-    monkeypatch.setattr(limits, "ELIMINATION_BYTES", 1000)
+    assert plan_elimination(naive.spin_glass(100, 100), AMPLE) is None
+    monkeypatch.setattr(limits, "ELIMINATION_BYTES", 100)
     assert plan_elimination(mrf, AMPLE) is None
 
 
@@ -117,8 +111,8 @@ def test_evidence_and_what_follows_from_it_thin_the_graph():
 
 
 def test_elimination_heeds_a_deadline(monkeypatch):
-    plan = plan_elimination(spin_glass(10, 10), AMPLE)
-    monkeypatch.setattr(elimination, "SLICE", 5000)
+    plan = plan_elimination(naive.spin_glass(10, 10), AMPLE)
+    monkeypatch.setattr(eliminator, "SLICE", 5000)
     context = Context(time_limit=0)
     context.solving = True
     with context.entered(), pytest.raises(Stop):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
+from sgga_core.inference.starts import finite_labeling
 from sgga_core.local.gibbs import gibbs_samples, gibbs_with_factors
 from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.runtime.context import Context
@@ -60,7 +61,9 @@ def test_gibbs_gives_log_z_joint_probabilities_and_samples(build, infinite):
         nodes = range(model.n_nodes)
         rng = np.random.default_rng(seed)
 
-        found, tables = gibbs_with_factors(model, temperature, Context(iterations=2000), rng, tolerance=0)
+        found, tables = gibbs_with_factors(
+            model, temperature, Context(iterations=2000), rng, finite_labeling, tolerance=0
+        )
         assert found.log_z == pytest.approx(np.log(odds.sum()), abs=0.1)
         of_nodes = np.concatenate([np.einsum(truth, nodes, [node]) for node in nodes])
         assert found.flat == pytest.approx(of_nodes, abs=0.02)
@@ -70,7 +73,7 @@ def test_gibbs_gives_log_z_joint_probabilities_and_samples(build, infinite):
                 np.einsum(truth, nodes, factors.nodes[first:stop].tolist()), abs=0.02
             )
 
-        samples = gibbs_samples(model, temperature, Context(iterations=400), rng, 3001)
+        samples = gibbs_samples(model, temperature, Context(iterations=400), rng, finite_labeling, 3001)
         seen = np.zeros_like(truth)
         np.add.at(seen, tuple(samples.T), 1 / 3001)
         assert not seen[truth == 0].any()

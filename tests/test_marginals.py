@@ -1,4 +1,4 @@
-"""Marginals and log Z against enumeration."""
+"""The estimates of marginals and log Z against enumeration."""
 
 import sys
 
@@ -24,18 +24,9 @@ TABLES = {
 }
 
 
-def enumerated(mrf, temperature=1):
-    """(probabilities (n, max_labels), log Z)."""
-    scores = -naive.all_energies(mrf) / temperature
-    log_z, padded = logsumexp(scores), np.zeros((mrf.n_nodes, mrf.max_labels))
-    joint = np.exp(scores - log_z)
-    for node, count in enumerate(mrf.n_labels):
-        padded[node, :count] = np.moveaxis(joint, node, 0).reshape(count, -1).sum(axis=1)
-    return padded, log_z
-
-
 def assert_exact(mrf, temperature):
-    found, (probabilities, log_z) = sg.marginals(mrf, temperature=temperature), enumerated(mrf, temperature)
+    found = sg.marginals(mrf, "bp", temperature)
+    probabilities, log_z = naive.marginals(mrf, temperature)
     assert (found.probabilities_are, found.log_z_is, found.converged) == ("exact", "exact", True)
     np.testing.assert_allclose(found.probabilities, probabilities, atol=1e-10)
     assert found.log_z == pytest.approx(log_z, rel=1e-11, abs=1e-11)
@@ -84,7 +75,7 @@ def plain_sum_product(mrf):
 @pytest.mark.parametrize("name", ["potts", "repelling", "dense"])
 def test_on_cycles_sum_product_finds_the_bethe_approximation(name):
     mrf = sg.MRF.grid(np.random.default_rng(0).random((3, 3, 3)), TABLES[name](3) / 3)
-    found, (beliefs, log_z) = sg.marginals(mrf, tolerance=1e-10), plain_sum_product(mrf)
+    found, (beliefs, log_z) = sg.marginals(mrf, "bp", tolerance=1e-10), plain_sum_product(mrf)
     assert (found.probabilities_are, found.log_z_is, found.converged) == ("estimate", "estimate", True)
     np.testing.assert_allclose(found.probabilities, beliefs.reshape(3, 3, 3), atol=1e-8)
     assert found.log_z == pytest.approx(log_z)
@@ -93,9 +84,9 @@ def test_on_cycles_sum_product_finds_the_bethe_approximation(name):
 @pytest.mark.parametrize("name", ["potts", "repelling", "band"])
 def test_the_float32_of_large_models_agrees_with_float64(name, monkeypatch):
     mrf = sg.MRF.grid(9 * np.random.default_rng(0).random((9, 9, 21)), TABLES[name](21) / 3)
-    fine = sg.marginals(mrf, tolerance=1e-9)
+    fine = sg.marginals(mrf, "bp", tolerance=1e-9)
     monkeypatch.setattr(sys.modules["sgga_core.messages.sum_product"], "LARGE", 0)
-    coarse = sg.marginals(mrf)
+    coarse = sg.marginals(mrf, "bp")
     assert coarse.converged and coarse.log_z == pytest.approx(fine.log_z, abs=1e-3)
     np.testing.assert_allclose(coarse.probabilities, fine.probabilities, atol=2e-4)
     np.testing.assert_allclose(coarse.probabilities.sum(axis=-1), 1, rtol=1e-12)
@@ -103,7 +94,7 @@ def test_the_float32_of_large_models_agrees_with_float64(name, monkeypatch):
 
 def test_messages_that_grow_for_ever_still_converge():
     mrf = sg.MRF.grid(np.random.default_rng(0).random((3, 3, 2)), sg.potts(2, np.inf))
-    found = sg.marginals(mrf)
+    found = sg.marginals(mrf, "bp")
     assert found.converged and found.iterations < 50
     assert (found.probabilities.argmax(axis=-1) == mrf.unary.sum(axis=0).argmin()).all()
 
@@ -114,7 +105,7 @@ def test_mean_field_gives_a_lower_bound_at_a_fixed_point(infinite):
         mrf = naive.random_model(seed, infinite=infinite)
         found, energies = sg.marginals(mrf, "mean_field", 2, tolerance=1e-9), naive.all_energies(mrf) / 2
         assert found.converged and found.log_z_is == "lower bound"
-        assert -np.inf < found.log_z <= enumerated(mrf, 2)[1] + 1e-10
+        assert -np.inf < found.log_z <= naive.marginals(mrf, 2)[1] + 1e-10
         nodes = np.ix_(*np.split(found.flat, mrf.first_cost[1:-1]))
         joint = np.prod(np.broadcast_arrays(*nodes), axis=0)
         possible = joint > 0
@@ -129,7 +120,7 @@ def test_mean_field_is_close_where_the_coupling_is_weak(name):
     mrf = sg.MRF(
         3 * np.random.default_rng(0).random((3, 21)), [(0, 1), (1, 2), (0, 2)], TABLES[name](21) / 20
     )
-    found, (probabilities, log_z) = sg.marginals(mrf, "mean_field"), enumerated(mrf)
+    found, (probabilities, log_z) = sg.marginals(mrf, "mean_field"), naive.marginals(mrf)
     np.testing.assert_allclose(found.probabilities, probabilities, atol=3e-4)
     assert log_z - 0.01 < found.log_z < log_z
 
@@ -139,7 +130,10 @@ def test_gibbs_agrees_with_enumeration_where_it_says_it_converged(infinite):
     n_converged = 0
     for seed in range(15):
         mrf = naive.random_model(seed, infinite=infinite)
-        found, (probabilities, log_z) = sg.marginals(mrf, "gibbs", 3, iterations=4000), enumerated(mrf, 3)
+        found, (probabilities, log_z) = (
+            sg.marginals(mrf, "gibbs", 3, iterations=4000),
+            naive.marginals(mrf, 3),
+        )
         assert found.log_z == pytest.approx(log_z, abs=0.1)
         assert not found.probabilities[probabilities == 0].any()
         if found.converged:
@@ -160,7 +154,7 @@ def test_gibbs_heats_a_cold_model_and_does_not_take_frozen_chains_for_converged(
     rng = np.random.default_rng(0)
     small, large = (sg.MRF.grid(rng.random((side, side, 3)), sg.potts(3, 0.3)) for side in (3, 12))
     log_z = sg.marginals(small, "gibbs", 0.01, iterations=4000).log_z
-    assert log_z == pytest.approx(enumerated(small, 0.01)[1], abs=0.3)
+    assert log_z == pytest.approx(naive.marginals(small, 0.01)[1], abs=0.3)
     assert not sg.marginals(large, "gibbs", 1e-6, iterations=200).converged
 
 
@@ -169,12 +163,15 @@ def test_masks_and_fixed_labels_agree_with_enumeration(method):
     rng, labels = np.random.default_rng(0), np.full((2, 2, 2), -1)
     labels[0, 0, 0] = 2
     mrf = sg.MRF.grid(rng.random((2, 2, 2, 3)), sg.potts(3, 0.2), mask=np.arange(8).reshape(2, 2, 2) != 5)
-    found, (probabilities, log_z) = sg.marginals(mrf.fixed(labels), method), enumerated(mrf.fixed(labels))
+    found, (probabilities, log_z) = (
+        sg.marginals(mrf.fixed(labels), method),
+        naive.marginals(mrf.fixed(labels)),
+    )
     np.testing.assert_allclose(found.probabilities, probabilities.reshape(2, 2, 2, 3), atol=0.01)
     assert found.log_z == pytest.approx(log_z, abs=0.05)
 
 
-@every_method
+@pytest.mark.parametrize("method", ["bp", "mean_field", "gibbs"])
 @pytest.mark.parametrize("limit", [{"iterations": 1}, {"time_limit": 0}])
 def test_a_limit_leaves_distributions_and_is_named(method, limit):
     found = sg.marginals(

@@ -1,41 +1,52 @@
 """What `marginals` returns, and when its methods stop."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.random import Generator
 
-from sgga_core.model.mrf import MRF
+from sgga_core.model.base import Labels, Model
 from sgga_core.runtime.context import Context
 
 NO_LABELING = "the model has no labeling of finite energy, so it has no probabilities"
 
+Joints = np.ndarray | list[np.ndarray]
+# Gives a labeling of finite energy, to a method that cannot start without one. It may run a whole solver.
+FindStart = Callable[[Model, Context, Generator], Labels]
+
 
 @dataclass(frozen=True, eq=False)
 class Marginals:
-    method: str
+    method: str  # the one that gave the answer
     flat: np.ndarray = field(repr=False)  # the nodes' probabilities back to back, like `mrf.costs`
     probabilities_are: Literal["exact", "estimate"]
     log_z: float
     log_z_is: Literal["exact", "lower bound", "estimate"]
     stopped: str  # "converged", "iterations", "time_limit" or "interrupted"
     iterations: int
-    mrf: MRF = field(repr=False)
+    mrf: Model = field(repr=False)
+    find_joints: Callable[[], Joints] = field(default=list, repr=False)
+    doubt: str = ""  # the check that the default's estimate has failed, if any
 
     @property
     def converged(self) -> bool:
-        return self.stopped == "converged"
+        return self.stopped == "converged" and not self.doubt
 
     @cached_property
     def probabilities(self) -> np.ndarray:
         """(*shape, max_labels), with 0 for the labels that a node lacks."""
-        mrf = self.mrf
-        if len(self.flat) == mrf.n_nodes * mrf.max_labels:
-            return self.flat.reshape(*mrf.shape, -1)
-        padded = np.zeros((mrf.n_nodes, mrf.max_labels))
-        padded[np.arange(mrf.max_labels) < mrf.n_labels[:, None]] = self.flat
-        return padded.reshape(*mrf.shape, -1)
+        return self.mrf.padded(self.flat, 0).reshape(*self.mrf.shape, -1)
+
+    @cached_property
+    def factors(self) -> Joints:
+        """The joint probabilities of each of an MRF's `edges`, or of each factor that a graph was given.
+
+        They are worked out when first asked for, which can take as long as the marginals did.
+        """
+        return self.find_joints()
 
 
 def own_limit(run: Context, default: float) -> float:

@@ -9,8 +9,11 @@ go. With a soft minimum in place of the minimum, the same steps give log Z.
 | `pruning.py`     | strikes out the labels that no finite labeling has. Evidence is among them  |
 | `orders.py`      | proposes orders in which to eliminate the nodes                             |
 | `buckets.py`     | works out an order's tables, and so its time and memory, without any costs  |
-| `planning.py`    | puts those three together: a `Plan` within a budget, or none                |
-| `passes.py`      | computes the messages, and from them the marginals                          |
+| `search.py`      | tries orders for as long as that pays                                       |
+| `parts.py`       | fits the tables into memory: part by part, and by conditioning              |
+| `planning.py`    | puts those together: a `Plan` within a budget, or none                      |
+| `passes.py`      | the kernels that compute the messages, and from them the marginals          |
+| `eliminator.py`  | holds their memory, and runs them in slices                                 |
 | `decoding.py`    | reads labelings from the messages: the best, samples, the M best            |
 | `elimination.py` | carries out a plan                                                          |
 | `regions.py`     | cuts out some nodes, given the labels of the rest                           |

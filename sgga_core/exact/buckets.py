@@ -77,6 +77,17 @@ class Buckets(NamedTuple):
         """The operations that it takes to find the minimum."""
         return float(self.layout.work_before[-1])
 
+    @property
+    def bytes(self) -> int:
+        """The memory for both passes, with five blocks of scratch."""
+        sizes = self.sizes
+        return 8 * (sizes.messages + sizes.received + sizes.offsets + 5 * sizes.block)
+
+
+def message_sizes(buckets: Buckets) -> np.ndarray:
+    """(k,) float64: the entries of each bucket's message."""
+    return buckets.layout.row * np.diff(buckets.layout.first_block).astype(float)
+
 
 @inline
 def separator_slots(tree: Tree, bucket: int) -> range:

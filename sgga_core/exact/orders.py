@@ -87,20 +87,19 @@ class MinFill:
     def __init__(self, factors: Factors, counts: np.ndarray) -> None:
         self.factors = factors
         self.counts = counts
+        self.weights = np.rint(1 + 4 * np.log2(counts)).astype(np.int64)  # whole, so that sums are exact
         self.room = len(factors.nodes) + 2 * len(counts)  # for edges. It is doubled when it runs out.
         self.effort = 0.0
 
-    def try_order(
-        self, weights: np.ndarray, noise: np.ndarray, most_entries: float, most_effort: float
-    ) -> np.ndarray | None:
+    def try_order(self, bias: np.ndarray, most_entries: float, most_effort: float) -> np.ndarray | None:
         """An order, or None once its buckets have over `most_entries` together, or it takes too long.
 
-        weights: (n,) int64, as in `_Graph`. noise: (n,) multiplies each node's fill.
+        bias: (n,) multiplies each node's fill.
         """
         order = np.empty(len(self.counts), np.int64)
         while True:
-            graph = self._empty_graph(weights)
-            is_whole = _min_fill(self.factors, self.counts, graph, noise, most_entries, most_effort, order)
+            graph = self._empty_graph()
+            is_whole = _min_fill(self.factors, self.counts, graph, bias, most_entries, most_effort, order)
             self.effort += graph.tally[EFFORT] + len(graph.keys)
             if is_whole:
                 return order
@@ -108,10 +107,10 @@ class MinFill:
                 return None
             self.room *= 2
 
-    def _empty_graph(self, weights: np.ndarray) -> _Graph:
+    def _empty_graph(self) -> _Graph:
         n_nodes = len(self.counts)
         return _Graph(
-            weight=weights,
+            weight=self.weights,
             fill=np.zeros(n_nodes, np.int64),
             around=np.zeros(n_nodes, np.int64),
             is_gone=np.zeros(n_nodes, bool),
@@ -130,7 +129,7 @@ def _min_fill(
     factors: Factors,
     counts: np.ndarray,
     graph: _Graph,
-    noise: np.ndarray,
+    bias: np.ndarray,
     most_entries: float,
     most_effort: float,
     order: np.ndarray,
@@ -153,7 +152,7 @@ def _min_fill(
         for node in graph.changed[: graph.tally[N_CHANGED]]:
             graph.is_changed[node] = False
             # Among nodes of like fill, the one with the fewest neighbours goes first.
-            score = noise[node] * (graph.fill[node] + 1 - 1 / (2 + graph.around[node]))
+            score = bias[node] * (graph.fill[node] + 1 - 1 / (2 + graph.around[node]))
             scores[node] = np.inf if graph.is_gone[node] else score
             _replay(winners, scores, node)
         graph.tally[EFFORT] += QUEUE_WORK * graph.tally[N_CHANGED]

@@ -9,9 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from sgga_core.driver.marginals import Marginals, iteration_limit, reason_to_stop
+from sgga_core.driver.marginals import FindStart, Marginals, iteration_limit, reason_to_stop
 from sgga_core.local.gibbs_chains import TRUE_MODEL, Chains
-from sgga_core.messages.starts import finite_labeling
 from sgga_core.model.base import Model
 from sgga_core.runtime.context import Context
 from sgga_core.runtime.lanes import LANES
@@ -36,17 +35,27 @@ TOLERANCE = 0.002  # the default for the largest standard error: less takes more
 
 
 def gibbs(
-    model: Model, temperature: float, run: Context, rng: Generator, tolerance: float = TOLERANCE
+    model: Model,
+    temperature: float,
+    run: Context,
+    rng: Generator,
+    find_start: FindStart,
+    tolerance: float = TOLERANCE,
 ) -> Marginals:
     """An iteration is one sweep of every chain. Converged means that the chains agree."""
-    return _Sampling(model, temperature, run, rng).marginals(tolerance)
+    return _Sampling(model, temperature, run, rng, find_start).marginals(tolerance)
 
 
 def gibbs_with_factors(
-    model: Model, temperature: float, run: Context, rng: Generator, tolerance: float = TOLERANCE
+    model: Model,
+    temperature: float,
+    run: Context,
+    rng: Generator,
+    find_start: FindStart,
+    tolerance: float = TOLERANCE,
 ) -> tuple[Marginals, list[np.ndarray]]:
     """`gibbs`, and how often its chains met each joint labeling of each factor of `model.factor_terms`."""
-    sampling = _Sampling(model, temperature, run, rng, joint=True)
+    sampling = _Sampling(model, temperature, run, rng, find_start, joint=True)
     marginals = sampling.marginals(tolerance)
     chains = sampling.chains
     factors = model.factor_terms
@@ -58,12 +67,14 @@ def gibbs_with_factors(
     return marginals, tables
 
 
-def gibbs_samples(model: Model, temperature: float, run: Context, rng: Generator, n: int) -> np.ndarray:
+def gibbs_samples(
+    model: Model, temperature: float, run: Context, rng: Generator, find_start: FindStart, n: int
+) -> np.ndarray:
     """(n, n_nodes) int32 labelings, from the chains in turn, and spread over a run of the usual length.
 
     Once the run has a reason to stop, the rest are taken one sweep apart.
     """
-    sampling = _Sampling(model, temperature, run, rng)
+    sampling = _Sampling(model, temperature, run, rng, find_start)
     chains = sampling.chains
     count = len(chains.labels)
     n_rounds = max(1, math.ceil(n / count))
@@ -83,7 +94,13 @@ class _Sampling:
     """Chains that have had their burn-in, and the estimate of log Z that it gave."""
 
     def __init__(
-        self, model: Model, temperature: float, run: Context, rng: Generator, joint: bool = False
+        self,
+        model: Model,
+        temperature: float,
+        run: Context,
+        rng: Generator,
+        find_start: FindStart,
+        joint: bool = False,
     ) -> None:
         n_costs = len(model.costs)
         count = int(np.clip(SUMS // n_costs, FEWEST_CHAINS, MOST_CHAINS))
@@ -106,7 +123,7 @@ class _Sampling:
             self.log_z = float(chains.log_z_without_factors() + log_mean_weight)
             chains.labels[~is_finite] = rng.choice(chains.labels[is_finite], count - self.n_survivors)
         else:  # all that is known of Z is one of its terms
-            chains.labels[:] = finite_labeling(model, run, rng)  # type: ignore[arg-type]
+            chains.labels[:] = find_start(model, run, rng)
             self.log_z = -model.energy(chains.labels[0]) / temperature
 
     def marginals(self, tolerance: float) -> Marginals:
@@ -129,7 +146,7 @@ class _Sampling:
         model = chains.model
         probabilities = chains.sums[:, : len(model.costs)].mean(axis=0) / n_samples
         kind: Literal["estimate", "lower bound"] = "estimate" if self.n_survivors else "lower bound"
-        return Marginals("gibbs", probabilities, "estimate", self.log_z, kind, stopped, self.n_sweeps, model)  # type: ignore[arg-type]
+        return Marginals("gibbs", probabilities, "estimate", self.log_z, kind, stopped, self.n_sweeps, model)
 
     def _burn_in(self, sweeps: int) -> None:
         """Lift the ceiling to infinity in so many sweeps, or in fewer if time is short."""

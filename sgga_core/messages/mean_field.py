@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from sgga_core.driver.marginals import Marginals, iteration_limit, reason_to_stop
+from sgga_core.driver.marginals import FindStart, Marginals, iteration_limit, reason_to_stop
 from sgga_core.messages.log_sum import SAFE_COST, is_gentle_potts, widest_cost
-from sgga_core.messages.starts import finite_labeling
 from sgga_core.model.mrf import MRF
 from sgga_core.model.rows import (
     Rows,
@@ -32,13 +31,13 @@ ITERATIONS = 1000  # by default. Near a phase transition, more would gain little
 
 
 def mean_field(
-    mrf: MRF, temperature: float, run: Context, rng: Generator, tolerance: float = 1e-4
+    mrf: MRF, temperature: float, run: Context, rng: Generator, find_start: FindStart, tolerance: float = 1e-4
 ) -> Marginals:
     rows = lay_out_rows(mrf, np.float64, 1 / temperature)
     probabilities = with_spare_lanes(len(mrf.costs), np.float64)
     scratch = with_spare_lanes(mrf.max_labels, np.float64)
     if widest_cost(mrf, temperature) > SAFE_COST:  # beside an undecided neighbour, no label might be left
-        probabilities[mrf.first_cost[:-1] + finite_labeling(mrf, run, rng)] = 1
+        probabilities[mrf.first_cost[:-1] + find_start(mrf, run, rng)] = 1
     else:  # each node starts from its own costs alone
         no_edges = rows._replace(weight=np.zeros_like(rows.weight))
         _sweep(no_edges, probabilities, np.ones(mrf.n_nodes, bool), scratch, tolerance)

@@ -1,0 +1,156 @@
+"""Estimates of the marginals, and the default's choice among them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sgga_core.driver.marginals import Joints, Marginals
+from sgga_core.exact.orders import breadth_first
+from sgga_core.inference.joints import products, unpacked
+from sgga_core.inference.starts import finite_labeling
+from sgga_core.local.gibbs import gibbs, gibbs_with_factors
+from sgga_core.messages.mean_field import mean_field
+from sgga_core.messages.sum_product import propagate, sum_product
+from sgga_core.model.base import Labels, Model
+from sgga_core.model.factor_graph import FactorGraph
+from sgga_core.model.mrf import MRF, checked_pairwise
+from sgga_core.model.submodels import condition
+from sgga_core.runtime.context import Context
+
+# A model is small up to so many costs of nodes, and edges. On a larger one a second run of BP would be felt,
+# and a few seconds of Gibbs sampling give less than BP that has not quite converged.
+SMALL = 2**17
+CHECKED_NODES = 2**12  # of a larger model, BP's second start is tried on a piece of so many nodes
+DISAGREEMENT = 0.05  # two probabilities that differ by more come from different fixed points
+BP_SHARE = 0.25  # of a time limit, for each run of BP on a small model: the rest is for sampling
+
+
+class Request(NamedTuple):
+    """What the user has asked for, besides the limits of the run."""
+
+    model: Model
+    temperature: float
+    options: dict[str, Any]  # the tolerance, if one was given
+    seed: int
+
+
+def by_bp(request: Request, run: Context) -> Marginals:
+    mrf = checked_pairwise(request.model, "method 'bp'")
+    rng = np.random.default_rng(request.seed)
+    found = sum_product(mrf, request.temperature, run, rng, **request.options)
+    return replace(found, find_joints=partial(_bp_joints, request, found.iterations))
+
+
+def _bp_joints(request: Request, iterations: int) -> Joints:
+    """The same run again: keeping its messages would take several times the memory of the result."""
+    mrf = checked_pairwise(request.model, "method 'bp'")
+    found, beliefs = propagate(mrf, request.temperature, Context(iterations=iterations), **request.options)
+    return unpacked(mrf, found.flat, beliefs.edge_probabilities())
+
+
+def by_mean_field(request: Request, run: Context) -> Marginals:
+    mrf = checked_pairwise(request.model, "method 'mean_field'")
+    rng = np.random.default_rng(request.seed)
+    found = mean_field(mrf, request.temperature, run, rng, finite_labeling, **request.options)
+    return replace(found, find_joints=partial(_independent_joints, mrf, found.flat))
+
+
+def _independent_joints(mrf: MRF, of_nodes: np.ndarray) -> Joints:
+    return unpacked(mrf, of_nodes, products(mrf, of_nodes))
+
+
+def by_gibbs(request: Request, run: Context) -> Marginals:
+    rng = np.random.default_rng(request.seed)
+    found = gibbs(request.model, request.temperature, run, rng, finite_labeling, **request.options)
+    iterations = found.iterations if run.timed else run.iterations
+    return replace(found, find_joints=partial(_gibbs_joints, request, iterations))
+
+
+def _gibbs_joints(request: Request, iterations: float) -> Joints:
+    """The same run again, but for a time limit. Counting the joints would slow every run."""
+    rng = np.random.default_rng(request.seed)
+    run = Context(iterations=iterations)
+    model = request.model
+    if isinstance(model, MRF) and not model.has_one_label_count:  # the counting needs tables without padding
+        model = _as_factor_graph(model)
+    found, tables = gibbs_with_factors(
+        model, request.temperature, run, rng, finite_labeling, **request.options
+    )
+    return unpacked(request.model, found.flat, np.concatenate([np.empty(0), *map(np.ravel, tables)]))
+
+
+def _as_factor_graph(mrf: MRF) -> FactorGraph:
+    edges = [(ends, mrf.edge_table(edge)) for edge, ends in enumerate(mrf.edges)]
+    return FactorGraph(mrf.n_labels, edges).replaced(costs=mrf.costs)
+
+
+def best_estimate(request: Request, run: Context) -> Marginals:
+    """BP if it passes its checks; else sampling, on a small model. `doubt` names a check that was failed."""
+    model = request.model
+    if not isinstance(model, MRF):
+        return _checked_sampling(request, run)
+    if len(model.costs) + model.n_edges > SMALL:
+        return _checked_bp(request, run, share=1)
+    found = _checked_bp(request, run, BP_SHARE)
+    if not found.doubt or run.reason_to_stop:
+        return found
+    return _checked_sampling(request, run)
+
+
+def _checked_sampling(request: Request, run: Context) -> Marginals:
+    found = by_gibbs(request, run)
+    return found if found.converged else replace(found, doubt="the chains of Gibbs sampling do not yet agree")
+
+
+def _checked_bp(request: Request, run: Context, share: float) -> Marginals:
+    with share_of_time(run, share):
+        found = by_bp(request, run)
+    if not found.converged:
+        return replace(found, doubt="belief propagation has not converged")
+    if found.probabilities_are == "exact":
+        return found
+
+    mrf = checked_pairwise(request.model, "method 'bp'")
+    first = found
+    if share == 1:
+        mrf = _piece_in_doubt(mrf, found)
+        with share_of_time(run, 1):
+            first, _ = propagate(mrf, request.temperature, run, **request.options)
+    with share_of_time(run, share):
+        second, _ = propagate(mrf, request.temperature, run, start=_runners_up(first), **request.options)
+    if np.abs(first.flat - second.flat).max() > DISAGREEMENT:
+        return replace(found, doubt="two starts of belief propagation disagree")
+    return found
+
+
+def _runners_up(found: Marginals) -> Labels:
+    """Each node's second most probable label, if it has another that is possible."""
+    chances = found.probabilities.reshape(found.mrf.n_nodes, -1).copy()
+    best = chances.argmax(axis=1)
+    chances[np.arange(len(best)), best] = 0
+    return np.where(chances.max(axis=1) > 0, chances.argmax(axis=1), best).astype(np.int32)
+
+
+def _piece_in_doubt(mrf: MRF, found: Marginals) -> MRF:
+    """The nodes around the middle edge, as a model of their own."""
+    present = np.flatnonzero(mrf.weights)
+    centre = mrf.edges[present[len(present) // 2], :1].astype(np.int64)
+    counts = mrf.n_labels.astype(np.int64)
+    nodes = breadth_first(mrf.factor_terms, mrf.incidence, counts, centre, CHECKED_NODES)
+    return condition(mrf, np.sort(nodes), None)
+
+
+@contextmanager
+def share_of_time(run: Context, share: float) -> Iterator[None]:
+    """Within this, the run has only a share of the time that it has left."""
+    whole = run.time_limit
+    if run.timed:
+        run.time_limit -= (1 - share) * max(run.seconds_left, 0)
+    try:
+        yield
+    finally:
+        run.time_limit = whole

@@ -94,7 +94,7 @@ def _load(model: Path, targets: list[Path], evidence: Path | None, no_evidence: 
 @click.option("--threads", type=click.IntRange(1), help="The most to use; by default all cores.")
 @click.option("-o", "--output", type=_PATH, help="Write the labels as .npy, .png or UAI .MPE.")
 @click.option("--marginals", type=_PATH, help="Also write each label's probability, as .npy or UAI .MAR.")
-@click.option("--marginals-method", type=click.Choice(list(inference.METHODS)), help="By default bp.")
+@click.option("--marginals-method", type=click.Choice(list(inference.METHODS)), help="By default auto.")
 @click.option(
     "--temperature", type=click.FloatRange(0, min_open=True), help="Of the marginals; by default 1."
 )
@@ -133,7 +133,7 @@ def solve(
         limit = settings["time_limit"]
         settings["time_limit"] = share = None if limit is None else limit / 2
         found = inference.marginals(
-            mrf, marginals_method or "bp", temperature or 1, time_limit=share, seed=settings["seed"]
+            mrf, marginals_method or "auto", temperature or 1, time_limit=share, seed=settings["seed"]
         )
         if found.stopped == "interrupted":  # unfinished marginals would pass for an answer
             raise click.exceptions.Exit(INTERRUPTED)

@@ -59,7 +59,7 @@ def test_marginals_of_a_tree_are_exact_in_both_formats():
     assert task == "MAR" and list(map(float, numbers)) == pytest.approx(
         [2, len(rows[0]), *rows[0], len(rows[1]), *rows[1]]
     )
-    assert "exact (bp, converged)" in run("solve", EXAMPLE, "--marginals", "a.npy", "--temperature", 9).stdout
+    assert "exact (exact," in run("solve", EXAMPLE, "--marginals", "a.npy", "--temperature", 9).stdout
     assert np.load("a.npy")[0, : len(rows[0])] == pytest.approx(rows[0])
 
 

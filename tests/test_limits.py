@@ -17,7 +17,6 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
-from sgga_core.cuts import flows
 from sgga_core.model import blocks
 from sgga_core.model.submodels import condition
 from sgga_core.runtime import clock, context, threads
@@ -48,7 +47,6 @@ def test_a_deadline_bites_within_an_iteration(method, now, monkeypatch):
     mrf = naive.random_grid(0, (40, 40), sg.truncated_linear(6, weight=20))
     sg.solve(mrf, method, iterations=2)
     monkeypatch.setattr(context, "SLICE", 1)
-    monkeypatch.setattr(flows, "STEPS", 1)
     now.tick = 1
     whole = sg.solve(mrf, method, iterations=1, time_limit=1e9)
     began = now.seconds

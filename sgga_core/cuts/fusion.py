@@ -1,49 +1,48 @@
-"""The fusion move (Lempitsky et al. 2010): every node keeps its label or takes a proposed one."""
+"""The fusion move (Lempitsky et al. 2010): every node keeps its label or takes a proposed one.
+
+That is a binary model, with 0 for "keep" and 1 for "take". `moves.py` writes its costs on a graph, so that
+each cut of the graph costs what one such labeling does. The nodes on the sink side of a minimum cut move.
+"""
 
 from collections.abc import Hashable
 
 import numpy as np
 
-from sgga_core.cuts import moves
-from sgga_core.cuts.flows import NO_FLOWS, push_flow, settle
-from sgga_core.cuts.maxflow import Network
+from sgga_core.cuts.graph import Graph
+from sgga_core.cuts.moves import Choice, Move, accept
 from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import checkpoint
 
+# For the graphs of recurring moves, at 16 bytes an edge and as many a node. More would speed up the later
+# cycles on large models with many labels.
+KEPT_BYTES = 2**29
+
 
 class Fusion:
-    """Reusable buffers for the moves on one model with finite costs: 76 bytes a pixel on a 4-grid."""
+    """Makes fusion moves on one model, whose costs must be finite."""
 
     def __init__(self, mrf: MRF) -> None:
-        self.mrf, self.network = mrf, Network.empty(mrf.n_nodes, mrf.n_edges)
-        self.graph = (mrf.terms, mrf.adjacency, self.network)
-        self.nodes = np.empty(mrf.n_nodes, np.uint32)
-        self.flows: dict[Hashable, np.ndarray] = {}
+        self.mrf = mrf
+        self.graph = Graph.empty(mrf.adjacency, mrf.edges)
+        self.scratch = np.zeros(mrf.n_nodes, bool)
+        self.passing = Move(mrf, self.graph)  # for all the moves that are not kept
+        self.kept: dict[Hashable, Move] = {}
+        self.most_kept = KEPT_BYTES // (16 * (mrf.n_edges + mrf.n_nodes))
 
     def fuse(self, labels: Labels, proposal: Labels, key: Hashable = None) -> float:
         """Move `labels` towards `proposal` in place, and return the fall in energy; with 0, nothing moved.
 
         The move is the best possible if it is submodular. Otherwise nodes that QPBO leaves open stay put.
-        key: names a move that recurs, such as ("constant", 3) or ("shifted", -1). Its flow is kept, and the
-            next move of that name starts from it. That saves time, and changes no result.
+        key: names a move that recurs, such as ("constant", 3) or ("shifted", -1). Its graph and flow are
+            kept, so the next move of that name works only near what has changed since.
         """
-        if key is not None and key not in self.flows and (len(self.flows) + 1) * self.mrf.n_edges <= 2**27:
-            self.flows[key] = np.zeros(self.mrf.n_edges, np.float32)
-        choice = moves.Choice(labels, proposal)
-        nodes = self.cut(choice, self.flows.get(key, NO_FLOWS))
-        return moves.accept(*self.graph, nodes, choice, labels)
-
-    def cut(self, choice: moves.Choice, flows: np.ndarray = NO_FLOWS) -> np.ndarray:
-        """Leave the decisions in the network's trees, and return the nodes that had a choice."""
         checkpoint()
-        _, links, network = self.graph
-        nodes = self.nodes[: moves.differing(choice, self.nodes)]
-        moves.charge(self.mrf.terms, network, nodes, choice)
-        n_products = moves.build(*self.graph, nodes, choice, flows)
-        push_flow(links, network, nodes)
-        if len(flows):
-            moves.record_flows(network.residual, flows)
-        if n_products:
-            settle(links, network, nodes)
-        return nodes
+        move = self._move_for(key)
+        decision = move.solve(Choice(labels, proposal), keep_flow=move is not self.passing)
+        return accept(self.mrf.terms, self.mrf.adjacency, labels, proposal, decision.ones, self.scratch)
+
+    def _move_for(self, key: Hashable) -> Move:
+        if key is not None and key not in self.kept and len(self.kept) < self.most_kept:
+            self.kept[key] = Move(self.mrf, self.graph.emptied())
+        return self.kept.get(key, self.passing)

@@ -1,233 +1,220 @@
-"""The max-flow algorithm of Boykov and Kolmogorov (2004), with float capacities.
+"""Maximum flow by push-relabel (Goldberg and Tarjan 1988), with global relabeling and float capacities.
 
-Two search trees grow along arcs with room left, one from the source and one from the sink. Where they
-meet, flow is pushed. That saturates some tree arcs, and the orphans below them look for a new parent.
+Each node has a *height*, which estimates its distance to a deficit. The algorithm goes in rounds:
+
+1. A breadth-first search from the deficits, against the arcs, sets the heights. If it meets no excess, the
+   flow is maximal, and the nodes that it reached are the sink side.
+2. Nodes with excess push it downhill. One that has no arc downhill is *relabeled*: it rises above its lowest
+   neighbour. Heights go out of date that way, so after a while the next round begins.
+
+Flow from many nodes merges and travels as one, which pays where paths are long. The search goes past an
+excess only if that is too small to fill the deficit, so a few deficits cost only the work near them.
+
+Another algorithm would replace `minimum_cut`, `small_minimum_cut` and `push_excess`. All three take the
+ascending uint32 `nodes` to work on, whose arcs to other nodes must have no capacity either way.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.model.adjacency import Adjacency, follow, links_of
+from sgga_core.cuts.graph import Graph, arcs_of, transpose
+from sgga_core.runtime.context import checkpoint
 from sgga_core.runtime.jit import inline, kernel
+from sgga_core.runtime.lanes import prefetch
+from sgga_core.runtime.short_loops import unsigned
 
-SOURCE, SINK, FREE = 0, 1, 2  # the tree that a node is in
-ROOT, ORPHAN = 2**32 - 1, 2**32 - 2  # in place of a parent
-UNREACHABLE = 2**31 - 1
-
-# One record a node, since the search reads these together.
-NODE = np.dtype(
-    [
-        ("excess", np.float64),  # room on the arc from the source; if negative, on the arc to the sink
-        ("parent", np.uint32),
-        ("arc", np.uint32),  # between it and its parent, in the direction of the flow
-        ("depth", np.int32),
-        ("stamp", np.int32),  # the number of paths pushed when `depth` was last known to be right
-        ("tree", np.uint8),
-        ("active", np.bool_),
-    ],
-    align=True,
-)
+UNREACHED = 2**30  # in place of a height
+# Relabelings in a round, for each node that its search reached. More would save searches, and send more
+# excess astray.
+RELABELS = 0.3
+# Transposing takes a few passes over the graph. It can pay if the first search reaches the share WIDE of the
+# nodes, and no more than the share SPARSE of those has an excess or a deficit. Paths are then long.
+WIDE, SPARSE = 0.25, 0.1
+AHEAD = 6  # places in a queue: a node's arcs are fetched from memory so long before its turn
 
 
-class Network(NamedTuple):
-    """What changes as flow is pushed through a graph."""
+class Search(NamedTuple):
+    """For k of a graph's n nodes."""
 
-    residual: np.ndarray  # (2m,): the room left on each arc
-    state: np.ndarray  # (n,) NODE
-    active: np.ndarray  # (n + 1,): a circular queue
-    orphans: np.ndarray  # (n + 1,): another
-    search: np.ndarray  # the head and the tail of `active`, and the number of paths pushed
-    start: int  # the search keeps to the nodes from here
-    stop: int
-
-    @classmethod
-    def empty(cls, n_nodes: int, n_edges: int) -> Self:
-        queues, state = np.empty((2, n_nodes + 1), np.uint32), np.zeros(n_nodes, NODE)
-        return cls(np.zeros(2 * n_edges), state, queues[0], queues[1], np.zeros(3, np.int64), 0, n_nodes)
-
-    def within(self, start: int, stop: int) -> Self:
-        """The same flow, with a search of its own that ignores all other nodes."""
-        active, orphans = np.empty((2, stop - start + 1), np.uint32)
-        return self._replace(
-            active=active, orphans=orphans, search=np.zeros(3, np.int64), start=start, stop=stop
-        )
+    height: np.ndarray  # (n,) int32
+    reached: np.ndarray  # (k,) uint32: in the order of the search
+    wanted: np.ndarray  # (k,) float32: for each of those, the most that its path to a deficit could take
+    active: np.ndarray  # (k + 1,) uint32: a circular queue of the nodes with excess
+    counts: np.ndarray  # (2,) int64: of `reached`, and of `active` after the search
 
 
-@inline
-def _covers(network: Network, node: int) -> bool:
-    return np.uint32(node - network.start) < np.uint32(network.stop - network.start)  # type: ignore[return-value]
+def minimum_cut(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """Send a maximum flow, and return the nodes on the smallest sink side of a minimum cut.
+
+    Excess and deficits may both be left at other nodes than those that had them.
+    """
+    search = _begin(graph, nodes)
+    n_reached, n_active = search.counts
+    # Excess that finds no deficit floods all that it can reach, so the side that has less should move.
+    if n_active and n_reached > WIDE * len(nodes) and _should_transpose(graph, search):
+        transpose(graph, nodes)
+        try:
+            push_excess(graph, nodes)
+        finally:
+            transpose(graph, nodes)
+        search = _begin(graph, nodes)
+    return _finish(graph, search)
 
 
-@inline
-def _after(slot: int, queue: np.ndarray) -> int:
-    return slot + 1 if slot + 1 < len(queue) else 0
-
-
-@inline
-def _activate(network: Network, node: int, tail: int) -> int:
-    if network.state[node].active:
-        return tail
-    network.state[node].active, network.active[tail] = True, node
-    return _after(tail, network.active)
-
-
-@inline
-def _augment(network: Network, bridge: int, ends: tuple[int, int]) -> int:
-    """Saturate the path that `bridge` closes. The orphans are queued from the result up to slot n."""
-    residual, state = network.residual, network.state
-    flow, head = residual[bridge], len(network.orphans) - 1
-    for node in ends:
-        while state[node].parent != ROOT:
-            flow, node = min(flow, residual[state[node].arc]), state[node].parent
-        flow = min(flow, abs(state[node].excess))
-    residual[bridge] -= flow
-    residual[bridge ^ 1] += flow
-    for node in ends:
-        while node != ROOT:
-            here, parent = state[node], state[node].parent
-            if parent == ROOT:
-                here.excess += flow if here.tree == SINK else -flow
-                room = here.excess
-            else:
-                residual[np.uint32(here.arc ^ 1)] += flow
-                room = residual[here.arc] = residual[here.arc] - flow
-            if room == 0:
-                head -= 1
-                here.parent, network.orphans[head] = ORPHAN, node
-            node = parent
-    return head
-
-
-@inline
-def _depth(state: np.ndarray, start: int, now: int) -> int:
-    """How far a node is from its terminal. The path is stamped, so that later walks stop at it."""
-    node, steps = start, 0
-    while state[node].stamp != now:
-        if state[node].parent == ORPHAN:
-            return UNREACHABLE
-        if state[node].parent == ROOT:
-            state[node].stamp, state[node].depth = now, 1
-        else:
-            node, steps = state[node].parent, steps + 1
-    depth = state[node].depth + steps
-    for step in range(steps):
-        state[start].stamp, state[start].depth = now, depth - step
-        start = state[start].parent
-    return depth
-
-
-@inline
-def _adopt(links: Adjacency, network: Network, head: int, now: int, active_tail: int) -> int:
-    """Give each orphan the nearest parent that still reaches the terminal, or else set it free."""
-    residual = network.residual
-    state = network.state
-    orphans = network.orphans
-    tail = len(network.orphans) - 1
-    while head != tail:
-        node, head = orphans[head], _after(head, orphans)
-        here, nearest = state[node], UNREACHABLE
-        tree, parent, parent_arc = here.tree, node, node
-        for link in links_of(links, node):
-            other, arc = follow(links, link, node, tree ^ 1)
-            if residual[arc] > 0 and _covers(network, other) and state[other].tree == tree:
-                depth = _depth(state, other, now)
-                if depth < nearest:
-                    nearest, parent, parent_arc = depth, other, arc
-        if nearest < UNREACHABLE:
-            here.parent, here.arc, here.stamp, here.depth = parent, parent_arc, now, nearest + 1
-            continue
-        here.tree = FREE
-        for link in links_of(links, node):
-            other, arc = follow(links, link, node, tree)
-            if _covers(network, other) and state[other].tree == tree:
-                if residual[np.uint32(arc ^ 1)] > 0:
-                    active_tail = _activate(network, other, active_tail)
-                if state[other].parent == node and residual[arc] > 0:
-                    state[other].parent, orphans[tail], tail = ORPHAN, other, _after(tail, orphans)
-    return active_tail
+def push_excess(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """As `minimum_cut`, but no deficit moves or grows."""
+    return _finish(graph, _begin(graph, nodes))
 
 
 @kernel
-def drift(links: Adjacency, network: Network, nodes: np.ndarray) -> None:
-    """Pass each node's excess on to later neighbours as far as it fits, and then back to earlier ones.
+def small_minimum_cut(graph: Graph, nodes: np.ndarray) -> np.ndarray:
+    """`minimum_cut` for kernels. It cannot look at the clock."""
+    search = _begin(graph, nodes)
+    while search.counts[1]:
+        _round(graph, search)
+    return search.reached[: search.counts[0]]
 
-    Opposite excesses cancel where they meet. That does most short paths for a fraction of a search's cost.
-    """
-    residual, state = network.residual, network.state
-    for turn in range(2 * len(nodes)):
-        forward = turn < len(nodes)
-        node = nodes[turn if forward else 2 * len(nodes) - 1 - turn]
-        excess = state[node].excess
-        for link in links_of(links, node):
-            other, arc = follow(links, link, node, 0)
-            if (other > node) == forward and _covers(network, other):
-                back = np.uint32(arc ^ 1)
-                flow = max(min(excess, residual[arc]), -residual[back]) if residual[arc] >= 0 else 0.0
-                residual[arc] -= flow
-                residual[back] += flow
-                excess -= flow
-                state[other].excess += flow
-        state[node].excess = excess
+
+def _finish(graph: Graph, search: Search) -> np.ndarray:
+    while search.counts[1]:
+        checkpoint()
+        _round(graph, search)
+    return search.reached[: search.counts[0]]
 
 
 @kernel
-def plant(network: Network, nodes: np.ndarray) -> int:
-    """Begin a search among `nodes`, from the source, and count those that are in neither tree.
+def _begin(graph: Graph, nodes: np.ndarray) -> Search:
+    """Make the first search."""
+    search = Search(
+        np.empty(len(graph.excess), np.int32),
+        np.empty(len(nodes), np.uint32),
+        np.empty(len(nodes), np.float32),
+        np.empty(len(nodes) + 1, np.uint32),
+        np.zeros(2, np.int64),
+    )
+    _search_from_deficits(graph, search, nodes)
+    return search
 
-    The arcs between them and the others must have no room.
-    """
-    state, tail, n_free = network.state, 0, 0
+
+@kernel
+def _round(graph: Graph, search: Search) -> None:
+    _discharge(graph, search)
+    _search_from_deficits(graph, search, search.reached[: search.counts[0]])
+
+
+@inline
+def _fetch(graph: Graph, search: Search, queue: np.ndarray, at: int, stop: int) -> None:
+    """Ask early for what the coming nodes of a queue will read. Waiting for memory is half of the work."""
+    if at + 2 * AHEAD < stop:
+        prefetch(graph.first, queue[unsigned(at + 2 * AHEAD)])
+        node = queue[unsigned(at + AHEAD)]
+        arc = graph.first[node]
+        prefetch(graph.head, arc)
+        prefetch(graph.reverse, arc)
+        prefetch(graph.residual, arc)
+        prefetch(graph.excess, node)
+        prefetch(search.height, node)
+
+
+@kernel
+def _search_from_deficits(graph: Graph, search: Search, nodes: np.ndarray) -> None:
+    """Set the heights, and list the active nodes. `nodes` must hold every deficit, and every old height."""
+    height, reached, wanted, active, counts = search
+    n_reached = 0
     for node in nodes:
-        here = state[node]
-        here.tree = SOURCE if here.excess > 0 else SINK if here.excess < 0 else FREE
-        here.parent, here.depth, here.stamp, here.active = ROOT, 1, 0, False
-        n_free += here.excess == 0
-        if here.excess > 0:
-            tail = _activate(network, node, tail)
-    network.search[0], network.search[1], network.search[2] = 0, tail, 0
-    return n_free
+        height[node] = UNREACHED
+        if graph.excess[node] < 0:
+            height[node] = 0
+            reached[unsigned(n_reached)] = node
+            wanted[unsigned(n_reached)] = -graph.excess[node]
+            n_reached += 1
+    n_done = 0
+    n_active = 0
+    while n_done < n_reached:
+        _fetch(graph, search, reached, n_done, n_reached)
+        node = reached[unsigned(n_done)]
+        still_wanted = np.float64(wanted[unsigned(n_done)])
+        n_done += 1
+        if graph.excess[node] > 0:
+            active[unsigned(n_active)] = node
+            n_active += 1
+            still_wanted -= graph.excess[node]
+            if still_wanted <= 0:
+                continue
+        above = height[node] + 1
+        for arc in arcs_of(graph, node):
+            other = graph.head[arc]
+            if height[other] == UNREACHED and graph.residual[graph.reverse[arc]] > 0:
+                height[other] = above
+                reached[unsigned(n_reached)] = other
+                wanted[unsigned(n_reached)] = min(still_wanted, graph.residual[graph.reverse[arc]])
+                n_reached += 1
+    for at in range(n_active // 2):  # the highest go first, and gather the others' excess on their way
+        active[at], active[n_active - 1 - at] = active[n_active - 1 - at], active[at]
+    counts[0] = n_reached
+    counts[1] = n_active
 
 
-@kernel
-def wake(network: Network, nodes: np.ndarray, tree: int) -> None:
-    """Let a tree grow on from those of `nodes` that it holds."""
-    tail = network.search[1]
-    for node in nodes:
-        if network.state[node].tree == tree:
-            tail = _activate(network, node, tail)
-    network.search[1] = tail
-
-
-@kernel
-def grow(links: Adjacency, network: Network, steps: int) -> bool:
-    """Go on with the search for so many steps. Returns whether it is over: no more flow fits.
-
-    The SOURCE tree is then the smallest source side of any minimum cut.
-    """
-    residual, state, (head, tail, now) = network.residual, network.state, network.search
-    while head != tail and steps:
-        node, steps = network.active[head], steps - 1
-        here, met = state[node], False
-        other = arc = node
-        if here.tree != FREE:
-            for link in links_of(links, node):
-                other, arc = follow(links, link, node, here.tree)
-                if not (residual[arc] > 0 and _covers(network, other)):
-                    continue
-                there = state[other]
-                if there.tree == FREE:
-                    there.tree, tail = here.tree, _activate(network, other, tail)
-                elif there.tree != here.tree:
-                    met = True
+@inline
+def _discharge(graph: Graph, search: Search) -> None:
+    """Push each active node's excess downhill, first in and first out, until none of it can move."""
+    residual = graph.residual
+    height = search.height
+    active = search.active
+    relabels_left = int(RELABELS * search.counts[0]) + 1
+    front = 0
+    back = search.counts[1]
+    while front != back:
+        _fetch(graph, search, active, front, back)
+        node = active[unsigned(front)]
+        front = front + 1 if front + 1 < len(active) else 0
+        excess = graph.excess[node]
+        while excess > 0:
+            lowest = UNREACHED
+            downhill = unsigned(0)
+            for arc in arcs_of(graph, node):
+                there = height[graph.head[arc]]
+                there = there if residual[arc] > 0 else UNREACHED
+                downhill = arc if there < lowest else downhill
+                lowest = min(there, lowest)
+            if lowest >= height[node]:
+                if relabels_left == 0:
                     break
-                elif there.stamp > here.stamp or there.depth <= here.depth:
-                    continue
-                there.parent, there.arc, there.stamp, there.depth = node, arc, here.stamp, here.depth + 1
-        if met:
-            now += 1
-            tail = _adopt(links, network, _augment(network, arc, (node, other)), now, tail)
-        else:
-            here.active, head = False, _after(head, network.active)
-    network.search[0], network.search[1], network.search[2] = head, tail, now
-    return head == tail
+                relabels_left -= 1
+                height[node] = min(lowest + 1, UNREACHED)
+                if lowest == UNREACHED:
+                    break
+            other = graph.head[downhill]
+            flow = min(excess, residual[downhill])
+            residual[downhill] -= flow
+            residual[graph.reverse[downhill]] += flow
+            excess -= flow
+            before = graph.excess[other]
+            graph.excess[other] = before + flow
+            active[unsigned(back)] = other  # it stays in the queue only if it has just become active
+            back += (before <= 0) & (before + flow > 0)
+            back = back if back < len(active) else 0
+        graph.excess[node] = excess
+
+
+@kernel
+def _should_transpose(graph: Graph, search: Search) -> bool:
+    """Whether the search met a SPARSE excess that outweighs the deficits. A node's arcs limit its share."""
+    reached = search.reached[: search.counts[0]]
+    surplus = 0.0
+    n_unbalanced = 0
+    for node in reached:
+        excess = graph.excess[node]
+        if excess == 0:
+            continue
+        n_unbalanced += 1
+        if n_unbalanced > SPARSE * len(reached):
+            return False
+        capacity = 0.0
+        for arc in arcs_of(graph, node):
+            left = graph.residual[arc if excess > 0 else graph.reverse[arc]]
+            if left > 0 and excess * graph.excess[graph.head[arc]] <= 0:
+                capacity += left
+        surplus += max(-capacity, min(excess, capacity))
+    return surplus > 0

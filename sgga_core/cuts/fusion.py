@@ -17,6 +17,8 @@ from sgga_core.runtime.context import checkpoint
 # For the graphs of recurring moves, at 16 bytes an edge and as many a node. More would speed up the later
 # cycles on large models with many labels.
 KEPT_BYTES = 2**29
+# One graph is kept for each label of an average node, and so many more, for moves of other kinds.
+SPARE_GRAPHS = 8
 
 
 class Fusion:
@@ -28,7 +30,8 @@ class Fusion:
         self.scratch = np.zeros(mrf.n_nodes, bool)
         self.passing = Move(mrf, self.graph)  # for all the moves that are not kept
         self.kept: dict[Hashable, Move] = {}
-        self.most_kept = KEPT_BYTES // (16 * (mrf.n_edges + mrf.n_nodes))
+        n_fitting = KEPT_BYTES // (16 * (mrf.n_edges + mrf.n_nodes))
+        self.most_kept = min(n_fitting, len(mrf.costs) // mrf.n_nodes + SPARE_GRAPHS)
 
     def fuse(self, labels: Labels, proposal: Labels, key: Hashable = None) -> float:
         """Move `labels` towards `proposal` in place, and return the fall in energy; with 0, nothing moved.

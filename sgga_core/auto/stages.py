@@ -15,10 +15,10 @@ from sgga_core.cuts.expansion import expansion
 from sgga_core.driver.step import best_of
 from sgga_core.exact.elimination import minimise
 from sgga_core.exact.planning import plan_elimination
-from sgga_core.local.annealing import annealing
+from sgga_core.local.sampler import Sampler
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model.mrf import MRF
-from sgga_core.runtime.context import CALL
+from sgga_core.runtime.context import CALL, current
 from sgga_core.sgga.sgga import sgga, sgga_work
 
 Turn = Iterator[None]  # it yields whenever the search has news for the driver
@@ -220,20 +220,42 @@ class FusionMoves(Stage):
 
 
 class Sampling(Stage):
+    """Heat the best labeling and cool it again. Each turn cools more slowly."""
+
     name = "annealing"
     needs_pairs = False
     part = "restarts"
     share = 8.0
     improves_the_best = True
+    # The first turn takes so many operations, but from the first to the second of these numbers of sweeps.
+    # More would find more in it, and hold up the other stages.
+    FIRST_WORK = 2**26
+    FIRST_SWEEPS = (32, 1024)
+    GROWTH = 3  # of a turn: one long turn finds more than several short ones
+    LAST_SECONDS = 0.8  # the share of the time left that a turn may plan for. It finds most near its end.
+    speed = np.inf  # operations a second, in the last turn
+
+    @cached_property
+    def sampler(self) -> Sampler:
+        return Sampler(self.search.model, self.search.rng)
 
     @property
     def work(self) -> float:
-        return 100 * 2**self.n_turns * (self.search.model.analysis.sweep_work + CALL) / 4
+        sweep_work = self.search.model.analysis.sweep_work
+        fewest, most = self.FIRST_SWEEPS
+        first = min(max(self.FIRST_WORK, fewest * sweep_work), most * sweep_work) + 16 * CALL
+        affordable = self.LAST_SECONDS * self.speed * max(current().seconds_left, 1e-3)
+        return min(first * float(self.GROWTH) ** self.n_turns, affordable)
 
     def _run(self) -> Turn:
         search = self.search
-        run = annealing(search.model, search.labels.copy(), search.rng, sweeps=100 * 2**self.n_turns)
-        search.fuse(best_of(search.model, run))
+        work = self.work
+        began = current().clock.now()
+        try:
+            self.sampler.improve(search.labels, work)
+        finally:  # also when the time is up
+            search.merge(self.sampler.labels)
+        self.speed = work / max(current().clock.now() - began, 1e-6)
         yield
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sgga_core.model.forms import GENERAL
+from sgga_core.model.forms import QUADRATIC
 from sgga_core.model.mrf import MRF
 from sgga_core.model.rows import Rows
 from sgga_core.runtime.jit import inline, kernel
@@ -62,7 +62,7 @@ def _find_bands(views: np.ndarray, entries: np.ndarray, shapes: np.ndarray, band
 @inline
 def is_gentle_potts(view: Any, weight: float) -> bool:
     """Whether an edge is Potts, attracting or repelling, and costs no more than SAFE_COST."""
-    return view.power != GENERAL and abs(view.unit) == view.cap and weight * view.cap <= SAFE_COST
+    return view.power == QUADRATIC and abs(view.unit) == view.cap and weight * view.cap <= SAFE_COST
 
 
 @inline

@@ -13,7 +13,7 @@ from sgga_core.messages.log_sum import Bands, find_bands, log_sum_message
 from sgga_core.messages.min_sum import FAR, Scratch, new_scratch, through_table, through_window
 from sgga_core.messages.table_plans import WINDOWED, Tables, plan_tables
 from sgga_core.model.base import Labels
-from sgga_core.model.forms import GENERAL
+from sgga_core.model.forms import QUADRATIC
 from sgga_core.model.mrf import MRF
 from sgga_core.model.rows import Rows, first_lanes, least_of_lanes, link_costs, row_links, with_spare_lanes
 from sgga_core.runtime.context import slices
@@ -112,7 +112,7 @@ class Propagation:
         n_rows = np.full(len(views), self.mrf.max_labels)  # that one vector of a message has to try
         if self.bands is not None:
             n_rows = np.minimum(n_rows, LANES + 2 * self.bands.reach)
-        is_potts = (views["power"] != GENERAL) & (np.abs(views["unit"]) == views["cap"])
+        is_potts = (views["power"] == QUADRATIC) & (np.abs(views["unit"]) == views["cap"])
         n_vectors = -(-self.mrf.max_labels // LANES)
         mean_degree = 2 * self.mrf.n_edges / self.mrf.n_nodes
         return float(n_vectors * (1 + mean_degree * (LANES + n_rows[~is_potts].max(initial=0))))

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sgga_core.model.forms import ENTRY_WORK, GENERAL, LINEAR
+from sgga_core.model.forms import ENTRY_WORK, LINEAR, QUADRATIC
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime import lanes
 from sgga_core.runtime.context import checkpoint
@@ -103,7 +103,7 @@ def _worth_a_search(mrf: MRF, views: np.ndarray, plans: np.ndarray) -> list[tupl
         return []
     rows, columns = mrf.tables.shapes[views["table"]].astype(np.int64).T
     is_wide = (plans["method"] == WIDE_FORM) | (plans["reach"] > LINEAR_WINDOW)
-    is_slow = (views["power"] == GENERAL) | ((views["power"] == LINEAR) & is_wide)
+    is_slow = (plans["method"] == ROWS) | ((views["power"] == LINEAR) & is_wide)
     candidates = np.flatnonzero(is_slow & (rows == columns) & (rows > SMALL) & ~views["is_negated"])
     if len(candidates) == 0:
         return []
@@ -128,7 +128,8 @@ def _plan(
         view = views[number]
         plan = plans[number]
         plan.n_rows = shapes[view.table, number & 1]
-        if view.power == GENERAL:
+        has_form = (view.power == LINEAR) | (view.power == QUADRATIC)
+        if not has_form:
             plan.method = ROWS
             if plan.n_rows <= SMALL:
                 n_columns = min(view.stride, shapes[view.table, 1 - (number & 1)])

@@ -26,7 +26,7 @@ PYAGRUM_NAME = "   # "  # between a scope and its child's name
 PYAGRUM_AXES = re.compile(r"\s*#\s*\{(\s*\d+\s*(?:,\s*\d+\s*)*)\}\s*")
 
 # A distribution that was rounded may miss a sum of 1 by this much. More would refuse more files as unclear.
-MAX_ROUNDING = 0.1
+MAX_ROUNDING = 0.25
 # A table decides between two readings if one misses 1 by so many times as much as the other.
 DECISIVE_RATIO = 10
 FLOAT_ERROR = 1e-9
@@ -136,21 +136,19 @@ def _dialect_by_sums(content: Content) -> str:
     favours_uai = False  # some table
     favours_pgmpy = False
     readings_differ = False
-    advantage_of_pgmpy = 0.0  # how much nearer to 1 its sums are, over all tables
     for shape, rows in content.tables():
         as_uai = rows.reshape(-1, *shape)
         as_pgmpy = rows.reshape(-1, *shape, order="F")
         uai_error = _distance_from_distribution(as_uai)
         pgmpy_error = _distance_from_distribution(as_pgmpy)
         fits_pgmpy &= bool(pgmpy_error.max() <= MAX_ROUNDING)
-        advantage_of_pgmpy += (uai_error - pgmpy_error).sum()
         favours_uai |= _is_decisive(uai_error, pgmpy_error)
         favours_pgmpy |= _is_decisive(pgmpy_error, uai_error)
         readings_differ |= not np.allclose(as_uai, as_pgmpy, rtol=FLOAT_ERROR, atol=0)
 
     counts = [str(count) for count in content.n_labels.tolist()]
     is_numbered_like_pgmpy = counts == sorted(counts)  # it sorts the variables by their label count, as text
-    may_be_pgmpy = is_numbered_like_pgmpy and (fits_pgmpy or advantage_of_pgmpy > FLOAT_ERROR)
+    may_be_pgmpy = is_numbered_like_pgmpy and fits_pgmpy
     if favours_pgmpy and not favours_uai:
         if may_be_pgmpy:
             return "pgmpy"

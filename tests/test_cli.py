@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import naive
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -15,7 +16,9 @@ from sgga_core import solving
 from sgga_suite.cli import main
 
 FOLDER = Path(__file__).parent / "opengm"
-EXAMPLE, GRID = FOLDER / "00_worked_example.h5", FOLDER / "02_grid4_rowmajor_potts.h5"
+EXAMPLE = FOLDER / "00_worked_example.h5"
+GRID = FOLDER / "02_grid4_rowmajor_potts.h5"
+THIRD_ORDER = FOLDER / "11_third_order.h5"
 
 
 @pytest.fixture(autouse=True)
@@ -104,7 +107,8 @@ def test_no_finite_labeling_is_said_and_the_json_stays_valid():
     sg.save(sg.MRF(np.zeros((3, 2)), [(0, 1), (1, 2), (0, 2)], [[np.inf, 0], [0, np.inf]]), "model.uai")
     result = run("solve", "model.uai", "--json", "-o", "a.npy")
     assert result.exit_code == 1 and "no labeling of finite energy" in result.stderr
-    assert json.loads(result.stdout, parse_constant=pytest.fail)["energy"] is None
+    report = json.loads(result.stdout, parse_constant=pytest.fail)
+    assert (report["energy"], report["stopped"]) == (None, "infeasible")
     assert not Path("a.npy").exists()
 
 
@@ -113,6 +117,23 @@ def test_convert_through_every_format():
     for source, target in zip(names, names[1:], strict=False):
         assert run("convert", source, target).exit_code == 0
     assert sg.load("c.h5").energy([1, 2]) == pytest.approx(30.5)
+
+
+def test_a_factor_graph_is_converted_and_solved_with_its_evidence():
+    assert "5 nodes" in run("convert", THIRD_ORDER, "a.uai").stdout
+    Path("a.uai.evid").write_text("1 2 0")
+    energies = naive.all_energies(sg.load(THIRD_ORDER))[:, :, 0]
+    report = json.loads(run("solve", "a.uai", "--json", "-o", "a.npy").stdout)
+    assert report["energy"] == pytest.approx(energies.min())
+    assert report["stopped"] == "optimal"
+    assert sg.load(THIRD_ORDER).energy(np.load("a.npy")) == pytest.approx(energies.min())
+
+
+def test_a_dialect_settles_an_unclear_file():
+    Path("a.uai").write_text("BAYES 2 3 3 2 1 0 2 0 1  3 1 0 0  9 0 1 0  0 0 1  1 0 0")
+    assert "--dialect" in run("solve", "a.uai").stderr
+    run("solve", "a.uai", "--dialect", "pgmpy", "-o", "a.npy")
+    assert np.load("a.npy").tolist() == [0, 2]
 
 
 def test_convert_drops_a_shape_only_when_asked():
@@ -129,7 +150,7 @@ def test_convert_drops_a_shape_only_when_asked():
         (["--verbose"], "No such option"),
         (["solve", "absent.h5"], "absent.h5: No such file"),
         (["solve", FOLDER / "expected.json"], "unknown extension"),
-        (["solve", FOLDER / "11_third_order.h5", "-m", "trws"], "needs a pairwise model"),
+        (["solve", THIRD_ORDER, "-m", "trws", "--marginals", "a.npy"], "needs a pairwise model"),
         (["solve", EXAMPLE, "--method", "magic"], "'sgga'"),
         (["solve", EXAMPLE, "--seed", "-1"], "--seed"),
         (["solve", EXAMPLE, "--time-limit", "nan"], "time_limit"),

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import naive
 import numpy as np
 import pandas as pd
 import pytest
@@ -133,6 +134,22 @@ def test_awkward_models_are_tabled_and_plotted(kind):
     race.plot().canvas.draw()
     assert race.table().energy[0] == sg.solve(mrf, "icm").energy
     assert "ICM" in repr(race) and "guess" in race.table(text=True).to_latex()
+
+
+def test_a_factor_graph_is_raced_and_kept_and_a_method_that_needs_pairs_says_so(tmp_path):
+    graph = naive.wide_factor_graph(1)
+    methods = ["auto", "trws", lab.Method(guess, version=1)]
+    with pytest.warns(RuntimeWarning, match="trws needs a pairwise model"):
+        race = lab.compare(graph, methods, seeds=1, store=tmp_path)
+    energies = race.table().set_index("method").energy
+    assert energies["auto"] == pytest.approx(naive.optimum(graph))
+    assert energies["guess"] > energies["auto"]
+    race.plot().canvas.draw()
+    assert lab.compare(graph, "auto", seeds=1, store=tmp_path).table().seconds[0] == race.table().seconds[0]
+    assert (
+        lab.compare(naive.wide_factor_graph(2), "auto", 1, store=tmp_path).table().energy[0]
+        != energies["auto"]
+    )
 
 
 @pytest.mark.parametrize("workers", [None, 2])

@@ -307,7 +307,7 @@ def test_the_clownfish_comes_from_sgga_data(tmp_path, monkeypatch):
     assert data.mrf.energy(data.start) == by_columns.energy(data.start.T)
 
 
-@pytest.mark.parametrize("name", PAIRWISE)
+@pytest.mark.parametrize("name", RECORDED)
 def test_the_default_method_reaches_the_recorded_optimum(name):
     (mrf, as_energy), facts = load_recorded(name), RECORDED[name]
     assert sg.solve(mrf).energy == pytest.approx(

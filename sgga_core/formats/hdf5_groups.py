@@ -18,7 +18,8 @@ def _copy(source: h5py.Group, target: h5py.Group, replaced: str) -> None:
         return
     target.attrs.update(source.attrs)
     for name in source:
-        if not isinstance(link := source.get(name, getlink=True), h5py.HardLink):
+        link = source.get(name, getlink=True)
+        if not isinstance(link, h5py.HardLink):
             if name not in target:
                 target[name] = link
         elif name not in target:

@@ -116,7 +116,8 @@ def _as_formula(table: np.ndarray, weights: np.ndarray) -> tuple[int, np.ndarray
     if min(table.shape) < 2:
         return None
     distance = np.abs(np.subtract(*np.indices(table.shape)))
-    equal, step = table[0, :2]
+    equal = table[0, 0]
+    step = table[0, 1]
     if np.array_equal(table, np.where(distance == 0, equal, step)):
         return POTTS, weighted(weights[:, None], table[0, :2])
     if step == 0 or np.isinf(table).any():

@@ -41,10 +41,12 @@ def _fingerprints(rows: np.ndarray) -> np.ndarray:
 
 def equal_rows(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each class of equal rows, and each row's class."""
-    first, class_of = classes(np.concatenate([_fingerprints(rows[part]) for part in _blocks(rows)]))
-    model = first[class_of]
-    equal = np.concatenate([(rows[part] == rows[model[part]]).all(axis=1) for part in _blocks(rows)])
-    return classes(np.where(equal, model, np.arange(len(rows))))
+    first, class_of = classes(np.concatenate([_fingerprints(rows[block]) for block in _blocks(rows)]))
+    candidate = first[class_of]
+    is_equal = np.concatenate(
+        [(rows[block] == rows[candidate[block]]).all(axis=1) for block in _blocks(rows)]
+    )
+    return classes(np.where(is_equal, candidate, np.arange(len(rows))))
 
 
 def _patterns(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,31 +61,46 @@ def _patterns(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return offset, scale, excess / np.where(scale == 0, 1, scale)[:, None] + 0.0  # -0.0 becomes 0.0
 
 
+def _families(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Group the rows whose patterns seem equal.
+
+    Returns the leading row of each family, and each row's family, offset and scale.
+    """
+    offsets = np.empty(len(rows))
+    scales = np.empty(len(rows))
+    fingerprints = np.empty(len(rows), np.uint64)
+    for block in _blocks(rows):
+        offsets[block], scales[block], patterns = _patterns(rows[block])
+        fingerprints[block] = _fingerprints(patterns.astype(np.float32))
+    # A flat table is any table with weight 0. So it joins some other family, which it must not lead.
+    is_flat = (scales == 0) & np.isfinite(rows.max(axis=1))
+    fingerprints[is_flat] = fingerprints[is_flat.argmin()]
+    flat_last = np.argsort(is_flat, kind="stable")
+    leaders, family = classes(fingerprints[flat_last])
+    return flat_last[leaders], family[np.argsort(flat_last)], offsets, scales
+
+
 def _proportional_rows(rows: np.ndarray) -> Shared:
-    count = len(rows)
-    offsets, scales, prints = np.empty(count), np.empty(count), np.empty(count, np.uint64)
-    for part in _blocks(rows):
-        offsets[part], scales[part], pattern = _patterns(rows[part])
-        prints[part] = _fingerprints(pattern.astype(np.float32))
-    flat = (scales == 0) & np.isfinite(rows.max(axis=1))
-    prints[flat] = prints[flat.argmin()]  # a flat table is any table with weight 0
-    order = np.argsort(flat, kind="stable")
-    first, family = classes(prints[order])
-    first, family = order[first], family[np.argsort(order)]
+    leaders, family, offsets, scales = _families(rows)
 
     # A family's table takes its smallest step as the unit, so that integer costs get integer weights.
-    excess = rows[first] - offsets[first, None]
+    excess = rows[leaders] - offsets[leaders, None]
     step = np.abs(excess).min(axis=1, where=excess != 0, initial=np.inf)
-    unit = np.copysign(np.where(np.isfinite(step), step, 1), scales[first])
-    bases, spans = excess / unit[:, None] + 0.0, (scales[first] / unit)[family]
-    weights = np.where(spans == 0, 1, scales / spans)
-    fits = np.empty(count, bool)
-    for part in _blocks(rows):
-        rebuilt = offsets[part, None] + weights[part, None] * bases[family[part]]
-        fits[part] = np.isclose(rebuilt, rows[part], rtol=TOLERANCE, atol=0).all(axis=1)
-    fits &= np.bincount(family, fits)[family] > 1
+    unit = np.copysign(np.where(np.isfinite(step), step, 1), scales[leaders])
+    family_tables = excess / unit[:, None] + 0.0  # -0.0 becomes 0.0
+    family_scales = (scales[leaders] / unit)[family]
+    weights = np.where(family_scales == 0, 1, scales / family_scales)
 
-    kept, index = classes(np.where(fits, first[family], count + np.arange(count)))
+    # A row takes its family's table only if that gives it back, and serves another row too.
+    shares = np.empty(len(rows), bool)
+    for block in _blocks(rows):
+        rebuilt = offsets[block, None] + weights[block, None] * family_tables[family[block]]
+        shares[block] = np.isclose(rebuilt, rows[block], rtol=TOLERANCE, atol=0).all(axis=1)
+    shares &= np.bincount(family, shares)[family] > 1
+
+    own_class = len(rows) + np.arange(len(rows))
+    kept, table_index = classes(np.where(shares, leaders[family], own_class))
     pool = rows[kept]
-    pool[fits[kept]] = bases[family[kept[fits[kept]]]]
-    return Shared(pool, index, np.where(fits, weights, 1), np.where(fits, offsets, 0))
+    is_shared = shares[kept]
+    pool[is_shared] = family_tables[family[kept[is_shared]]]
+    return Shared(pool, table_index, np.where(shares, weights, 1), np.where(shares, offsets, 0))

@@ -1,5 +1,6 @@
 """UAI evidence: the labels that were observed, in a file beside the model."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -16,10 +17,11 @@ def beside(model: Path) -> Path | None:
     """For m.uai.xz, the first there is of m.uai.xz.evid, m.uai.evid and m.evid, each perhaps compressed."""
     plain = unpacked_name(model)
     stems = (model.name, plain.name, plain.stem)
-    names = (
-        f"{stem}{evid}{packed}" for stem in stems for evid in (".evid", ".EVID") for packed in ("", *PACKERS)
-    )
-    return next((path for name in names if os.path.lexists(path := model.with_name(name))), None)
+    for stem, extension, packing in itertools.product(stems, (".evid", ".EVID"), ("", *PACKERS)):
+        path = model.with_name(stem + extension + packing)
+        if os.path.lexists(path):
+            return path
+    return None
 
 
 def read(path: Path, model: Model) -> np.ndarray:
@@ -34,7 +36,8 @@ def read(path: Path, model: Model) -> np.ndarray:
 def count(path: Path) -> int:
     """How many variables a file observes, once `read` has accepted it."""
     with open_text(path) as file:
-        return len(set(_pairs([int(word) for word in file.read().split()])[::2]))
+        pairs = _pairs([int(word) for word in file.read().split()])
+    return len(set(pairs[::2]))
 
 
 def changes_nothing(path: Path, model: Model) -> bool:
@@ -69,9 +72,11 @@ def _pairs(numbers: list[int]) -> list[int]:
     """Strip the count of pairs, and the count of samples that files up to 2010 put before it."""
     if not numbers or len(numbers) == 1 + 2 * numbers[0]:
         return numbers[1:]
-    n_samples, end = 0, 1
+    n_samples = 0
+    end = 1
     while end < len(numbers):
-        n_samples, end = n_samples + 1, end + 1 + 2 * numbers[end]
+        n_samples += 1
+        end += 1 + 2 * numbers[end]
     if (n_samples, end) != (numbers[0], len(numbers)):
         raise ValueError(
             f"it announces {numbers[0]} observed variables, each with its label, "

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from sgga_core import checks
 from sgga_core.datasets import Dataset
@@ -12,11 +12,11 @@ from sgga_core.lab import parallel, runs
 from sgga_core.lab.comparison import Comparison
 from sgga_core.lab.fingerprint import fingerprint
 from sgga_core.lab.store import Job, Place, run_all
-from sgga_core.model.mrf import MRF
+from sgga_core.model.base import Model
 from sgga_core.solving import checked_solver
 
 Solver = str | Callable[..., Any]
-Model = MRF | Dataset
+Instance = Model | Dataset
 _DRIVER_OPTIONS = ("iterations", "time_limit", "threads")
 
 
@@ -47,7 +47,7 @@ class Method:
 
 
 def compare(
-    models: Model | Iterable[Model] | Mapping[Any, Model],
+    models: Instance | Iterable[Instance] | Mapping[Any, Instance],
     methods: Solver | Method | Iterable[Solver | Method] | Mapping[Any, Solver | Method],
     seeds: int | Iterable[int] = 5,
     *,
@@ -60,7 +60,8 @@ def compare(
 
     A run that raises is shown as failed, and the others go on. If all fail, the first error is raised.
 
-    models: all methods begin at a dataset's `start`, or at a model's cheapest labels.
+    models: MRFs, factor graphs or datasets. All methods begin at a dataset's `start`, or at a model's
+        cheapest labels.
     methods: names of built-in methods, solver functions, or either in a `Method` with its options.
     seeds: the seeds, or how many, counted from 0.
     workers: processes. By default the built-in methods get SGGA_WORKERS, or else one a core, and your own
@@ -143,12 +144,14 @@ def _own_name(value: Any) -> str:
     return value if isinstance(value, str) else getattr(value, "name", getattr(value, "__name__", ""))
 
 
-def _dataset(name: str, model: Model) -> Dataset:
+def _dataset(name: str, model: Any) -> Dataset:
     if isinstance(model, Dataset):
         return model if model.name == name else replace(model, name=name, title=name)
-    if not hasattr(model, "cheapest_labels"):
-        raise ValueError(f"{name} must be a model, such as an MRF, or a Dataset, not {type(model).__name__}")
-    return Dataset(name, name, model, model.cheapest_labels())
+    if not isinstance(model, Model):
+        raise ValueError(
+            f"{name} must be a model (an MRF or a FactorGraph) or a Dataset, not {type(model).__name__}"
+        )
+    return Dataset(name, name, cast(Any, model), model.cheapest_labels())  # a race asks nothing about pairs
 
 
 def _checked_seeds(seeds: int | Iterable[int]) -> list[int]:

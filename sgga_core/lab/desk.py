@@ -15,7 +15,7 @@ from sgga_core.formats.pictures import for_display
 from sgga_core.lab import inputs
 from sgga_core.lab.inputs import File
 from sgga_core.lab.output import Output
-from sgga_core.model.mrf import MRF
+from sgga_core.model.base import Model
 
 _INJECTED = "# Parameters\n"  # how papermill's cell begins
 
@@ -55,7 +55,7 @@ class Desk:
         with tifffile.TiffFile(path) as tiff:  # slices that were appended one by one are a series each
             return np.squeeze([part.asarray() for part in tiff.series if not part.keyframe.is_reduced])
 
-    def solve(self, mrf: MRF, **options: Any) -> Result:
+    def solve(self, mrf: Model, **options: Any) -> Result:
         """Solve and report. Stop raises KeyboardInterrupt, so that no later line saves half an answer."""
         result = solving.solve(mrf, **self.options, **options)
         if result.stopped == "interrupted":

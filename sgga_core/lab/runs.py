@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sgga_core.driver.results import Result, State, Trace
-from sgga_core.model.mrf import MRF
+from sgga_core.model.base import Model
 from sgga_core.solving import solve
 
 
@@ -34,7 +34,7 @@ class Failure(NamedTuple):
 
 
 def attempt(
-    mrf: MRF, start: np.ndarray, solver: Any, seed: int, options: Mapping[str, Any]
+    mrf: Model, start: np.ndarray, solver: Any, seed: int, options: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The run's answer, or else one whose only entry is "failure"."""
     try:
@@ -43,7 +43,7 @@ def attempt(
         return {"failure": Failure(_sendable(error), traceback.format_exc())}
 
 
-def _run(mrf: MRF, start: np.ndarray, solver: Any, seed: int, options: Mapping[str, Any]) -> dict[str, Any]:
+def _run(mrf: Model, start: np.ndarray, solver: Any, seed: int, options: Mapping[str, Any]) -> dict[str, Any]:
     """Unlike `solve`, it answers with the method's own best labeling even if the start was better."""
     lowest: State | None = None
 

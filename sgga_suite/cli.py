@@ -175,7 +175,7 @@ def solve(
         raise click.exceptions.Exit(INTERRUPTED)
 
 
-def _marginals(model: Any, **options: Any) -> inference.Marginals:
+def _marginals(model: MRF | FactorGraph, **options: Any) -> inference.Marginals:
     """An option that is None keeps the library's default. A warning becomes one line on standard error."""
     given = {name: value for name, value in options.items() if value is not None}
     with warnings.catch_warnings(record=True, action="always", category=RuntimeWarning) as caught:
@@ -221,6 +221,7 @@ def _as_json(result: Result, found: inference.Marginals | None) -> str:
     report = fields(result, "energy lower_bound gap feasible method stopped iterations seconds path")
     if found:
         report["marginals"] = fields(found, "method log_z log_z_is probabilities_are converged")
+        report["marginals"]["doubt"] = found.doubt or None
     return json.dumps(report)
 
 
@@ -240,9 +241,11 @@ def _as_text(result: Result, found: inference.Marginals | None) -> str:
         f"path         {result.path or result.method}"
     )
     if found:
-        ending = "converged" if found.converged else "not converged"
+        how = found.method
+        if found.probabilities_are != "exact":
+            how += ", converged" if found.converged else ", not converged"
         text += (
-            f"\nmarginals    {found.probabilities_are} ({found.method}, {ending})"
+            f"\nmarginals    {found.probabilities_are} (method {how})"
             f"\nlog Z        {found.log_z:.12g} ({found.log_z_is})"
         )
     return text

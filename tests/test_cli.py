@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import naive
@@ -12,7 +13,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import sgga_core as sg
-from sgga_core import solving
+from sgga_core import inference, solving
 from sgga_suite.cli import main
 
 FOLDER = Path(__file__).parent / "opengm"
@@ -62,7 +63,7 @@ def test_marginals_of_a_tree_are_exact_in_both_formats():
     assert task == "MAR" and list(map(float, numbers)) == pytest.approx(
         [2, len(rows[0]), *rows[0], len(rows[1]), *rows[1]]
     )
-    assert "exact (exact," in run("solve", EXAMPLE, "--marginals", "a.npy", "--temperature", 9).stdout
+    assert "marginals    exact" in run("solve", EXAMPLE, "--marginals", "a.npy", "--temperature", 9).stdout
     assert np.load("a.npy")[0, : len(rows[0])] == pytest.approx(rows[0])
 
 
@@ -127,6 +128,26 @@ def test_a_factor_graph_is_converted_and_solved_with_its_evidence():
     assert report["energy"] == pytest.approx(energies.min())
     assert report["stopped"] == "optimal"
     assert sg.load(THIRD_ORDER).energy(np.load("a.npy")) == pytest.approx(energies.min())
+
+
+def test_the_marginals_of_a_factor_graph_are_exact_by_default():
+    joint = np.exp(-naive.all_energies(sg.load(THIRD_ORDER)))
+    report = json.loads(run("solve", THIRD_ORDER, "--marginals", "a.npy", "--json").stdout)["marginals"]
+    assert (report["probabilities_are"], report["doubt"]) == ("exact", None)
+    assert report["log_z"] == pytest.approx(np.log(joint.sum()))
+    assert np.load("a.npy")[2] == pytest.approx(joint.sum(axis=(0, 1, 3, 4)) / joint.sum())
+
+
+def test_doubtful_marginals_are_said_to_be(monkeypatch):
+    def doubtful(model, **options):
+        warnings.warn("two starts disagree", RuntimeWarning, stacklevel=1)
+        found = sg.marginals(model, **options)
+        return dataclasses.replace(found, probabilities_are="estimate", doubt="two starts disagree")
+
+    monkeypatch.setattr(inference, "marginals", doubtful)
+    result = run("solve", EXAMPLE, "--marginals", "a.npy", "--json")
+    assert result.stderr == "Warning: two starts disagree\n"
+    assert json.loads(result.stdout)["marginals"]["doubt"] == "two starts disagree"
 
 
 def test_a_dialect_settles_an_unclear_file():

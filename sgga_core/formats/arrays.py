@@ -81,12 +81,14 @@ def records(numbers: np.ndarray, count: int, lead: int, what: str) -> Records:
     """Walk `count` records. Each has `lead` numbers, then an order d, then a list of d numbers."""
     view = numbers.data  # quicker to index than an array
     found = array("q")
+    length = len(numbers)
+    max_order = limits.ORDER
     position = lead
     for record in range(count):
-        order = view[position] if position < len(view) else 0
-        if not 0 <= order <= limits.ORDER:
-            raise ValueError(f"{what} {record} has order {order}; the limit is 0 to {limits.ORDER}")
-        if position + order >= len(view):
+        order = view[position] if position < length else 0
+        if not 0 <= order <= max_order:
+            raise ValueError(f"{what} {record} has order {order}; the limit is 0 to {max_order}")
+        if position + order >= length:
             raise TruncatedError(f"truncated: {what} {record} of {count:,} is incomplete")
         found.append(position)
         position += 1 + order + lead

@@ -25,8 +25,10 @@ STAGES: tuple[type[stages.Stage], ...] = (
 )
 
 TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove more, and take longer.
-# A lower energy is a gain if it is this share of the tolerance. Less would go on for smaller gains.
+# A lower energy is a gain if it is this share of the tolerance, and for a turn of more than so many operations,
+# that much more. A smaller share or a longer turn would go on for smaller gains.
 LEAST_GAIN = 0.1
+LONG_TURN = 2**30
 # A turn that leaves at most this share of the gap is closing it. More would wait longer for slow messages.
 CONVERGING = 0.75
 # A stage is idle once it has done its share of this much work without a gain: so many operations, or so many
@@ -87,14 +89,15 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
     while True:
         energy = search.energy
         gap = search.gap
-        work += stage.work
-        fruitless[stage] += stage.work
+        turn_work = stage.work
+        work += turn_work
+        fruitless[stage] += turn_work
         note(stage.name)
         for _ in stage.turn():
             yield work
 
         is_converging = search.gap <= CONVERGING * gap and not stage.is_spent
-        has_gained = energy - search.energy > least_gain * search.size
+        has_gained = energy - search.energy > least_gain * search.size * max(1, turn_work / LONG_TURN)
         if has_gained:
             fruitless.update((other, 0.0) for other in able if other.improves_the_best)
         if has_gained or (is_converging and wants_gap):

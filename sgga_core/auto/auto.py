@@ -16,7 +16,6 @@ from sgga_core.runtime.context import current, note
 STAGES: tuple[type[stages.Stage], ...] = (
     stages.MinimumCut,
     stages.MessagePassing,
-    stages.Expansion,
     stages.FusionMoves,
     stages.Sampling,
     stages.Graduation,
@@ -31,8 +30,8 @@ LEAST_GAIN = 0.1
 LONG_TURN = 2**30
 # A turn that leaves at most this share of the gap is closing it. More would wait longer for slow messages.
 CONVERGING = 0.75
-# A stage is idle once it has done its share of this much work without a gain: so many operations, or so many
-# sweeps over a small model. More would end lower where the gap stays open, and later.
+# A stage is idle if another turn would take it past its share of this much work without a gain: so many
+# operations, or sweeps over a small model. More would end lower where the gap stays open, and later.
 PATIENCE = 2**27
 PATIENCE_SWEEPS = 2**11
 
@@ -83,7 +82,8 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
 
     def is_idle(stage: stages.Stage) -> bool:
         """Under a time limit, no stage is idle while it has something new to try."""
-        return stage.is_spent or (fruitless[stage] >= stage.share * patience and not current().timed)
+        is_overdrawn = fruitless[stage] > 0 and fruitless[stage] + stage.work > stage.share * patience
+        return stage.is_spent or (is_overdrawn and not current().timed)
 
     stage = able[0]
     while True:

@@ -11,8 +11,8 @@ from sgga_core.auto.search import Search
 from sgga_core.auto.sharpening import nodes_in_doubt, sharpen
 from sgga_core.cuts import proposals
 from sgga_core.cuts.binary import roof_dual
-from sgga_core.cuts.expansion import expansion
-from sgga_core.driver.step import best_of
+from sgga_core.cuts.expansion import expand
+from sgga_core.driver.step import best_of, exhaust
 from sgga_core.exact.elimination import minimise
 from sgga_core.exact.planning import plan_elimination
 from sgga_core.local.sampler import Sampler
@@ -136,7 +136,8 @@ class MessagePassing(Stage):
 
     @property
     def work(self) -> float:
-        return sum(self._iterations) * (self.search.model.analysis.sweep_work + CALL)
+        iteration_work = self.messages.work if self.n_turns else self.search.model.analysis.sweep_work
+        return sum(self._iterations) * (iteration_work + CALL)
 
     def _run(self) -> Turn:
         search = self.search
@@ -160,41 +161,14 @@ class MessagePassing(Stage):
         yield
 
 
-class Expansion(Stage):
-    """Alpha-expansion from the cheapest labels. Cuts carry a label any distance, where messages crawl."""
+class FusionMoves(Stage):
+    """Offer each label, and the labeling shifted up or down. Cuts carry a label far, where messages crawl."""
 
     name = "expansion"
     part = "cuts"
-    share = 4.0
-    CYCLES = 3  # that a run takes, about
-
-    @property
-    def is_spent(self) -> bool:
-        return self.n_turns > 0
-
-    @property
-    def work(self) -> float:
-        return self.CYCLES * self.search.model.max_labels * move_work(self.search.model)
-
-    def _run(self) -> Turn:
-        search = self.search
-        trial = search.model.cheapest_labels().ravel()
-        try:
-            for _ in expansion(search.model, trial, search.rng):
-                pass
-        finally:  # also when the time is up
-            search.merge(trial)
-        search.fuse(trial)
-        yield
-
-
-class FusionMoves(Stage):
-    """Offer the best labeling each label, and itself shifted up or down."""
-
-    name = "fusion"
-    part = "cuts"
     improves_the_best = True
-    settled_at = np.inf  # the energy at which its last turn gained nothing
+    FIRST_CYCLES = 3  # what its first turn is worth, in cycles over the labels
+    settled_at = np.inf  # the energy at which a cycle gained nothing
 
     @property
     def is_spent(self) -> bool:
@@ -202,21 +176,39 @@ class FusionMoves(Stage):
 
     @property
     def work(self) -> float:
-        return (self.search.model.max_labels + 2) * move_work(self.search.model)
+        mrf = self.search.model
+        n_cycles = 1 if self.n_turns else self.FIRST_CYCLES
+        return n_cycles * (mrf.max_labels + 2) * move_work(mrf)
 
     def _run(self) -> Turn:
+        if self.n_turns == 0:
+            self._expand_afresh()
+            yield
+        self._offer_all()
+        yield
+
+    def _expand_afresh(self) -> None:
+        """From the cheapest labels, since a poor start can hold expansion in a poor local minimum."""
+        search = self.search
+        trial = search.model.cheapest_labels().ravel()
+        try:
+            exhaust(expand(search.fusion, trial))
+        finally:  # also when the time is up
+            search.merge(trial)
+        search.fuse(trial)
+
+    def _offer_all(self) -> None:
         search = self.search
         mrf = search.model
         before = search.energy
-        for step in (1, -1):
-            while search.fusion.fuse(search.labels, proposals.shifted(mrf, search.labels, step)):
-                pass
         for alpha in proposals.coarse_to_fine(mrf.max_labels):
             proposal = proposals.constant(mrf, search.labels, alpha)
             search.fusion.fuse(search.labels, proposal, key=("constant", alpha))
+        for step in (1, -1):
+            while search.fusion.fuse(search.labels, proposals.shifted(mrf, search.labels, step)):
+                pass
         if search.energy >= before:
             self.settled_at = before
-        yield
 
 
 class Sampling(Stage):
@@ -225,7 +217,7 @@ class Sampling(Stage):
     name = "annealing"
     needs_pairs = False
     part = "restarts"
-    share = 8.0
+    share = 12.0
     improves_the_best = True
     # The first turn takes so many operations, but from the first to the second of these numbers of sweeps.
     # More would find more in it, and hold up the other stages.

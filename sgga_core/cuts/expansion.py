@@ -16,7 +16,12 @@ from sgga_core.model.mrf import MRF
 
 def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     """Offer each label in turn to all nodes at once, until none helps. An iteration offers every label."""
-    fusion = Fusion(mrf)
+    yield from expand(Fusion(mrf), labels)
+
+
+def expand(fusion: Fusion, labels: Labels) -> Steps:
+    """The same, in place, for a caller who makes other moves with the graphs that `fusion` keeps."""
+    mrf = fusion.mrf
     n_untried = mrf.max_labels  # since the labeling last changed
     while n_untried:
         for alpha in proposals.coarse_to_fine(mrf.max_labels):

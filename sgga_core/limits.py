@@ -7,7 +7,7 @@ LABELS = 2**12  # of one node
 ORDER = 32  # the variables of one factor in a file. Its table has an axis for each, and numpy allows 64
 COSTS = 2**28  # of all nodes together, and again for all factors' tables together: 2 GiB each
 TEXT_BYTES = 2**32  # of a UAI file, unpacked
-ELIMINATION_BYTES = 3 * 2**30  # that variable elimination may hold in tables at one time
+ELIMINATION_BYTES = 2**31  # that variable elimination may hold in tables at one time
 
 
 def check(amount: float, limit: int, what: str) -> None:

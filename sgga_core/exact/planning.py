@@ -1,5 +1,6 @@
 """Find a way to eliminate a model within a budget of work, or give up at a small share of that budget."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +16,7 @@ from sgga_core.model.base import Model
 from sgga_core.model.factors import Factors, Incidence, incidence_of
 from sgga_core.model.mrf import MRF
 
-# Before a large model is planned, a piece of so many nodes is. A picture then fails at once. A smaller piece
-# would be quicker, but could be narrow enough to pass.
-PROBE = 4096
-GLANCE = 2**24  # the operations of a brief search for an order: about one try on a probe
+GLANCE = 2**24  # the operations of a brief search for an order: about one try on a few thousand nodes
 FOREST_WORK = 16  # operations for each cost of a forest, at the most
 
 
@@ -56,7 +54,7 @@ def plan_elimination(model: Model, budget: float) -> Plan | None:
     if not may_be_forest:
         if BUCKET_WORK * model.n_nodes + INPUT_WORK * n_factors > budget:
             return None
-        if model.n_nodes > 2 * PROBE and not _probe_fits(model, budget):
+        if _has_a_wide_piece(model, budget):
             return None
     plan = plan_for_factors(model.factor_terms, model.incidence, budget, model.big_m, None, may_be_forest)
     return plan and plan._replace(constant=model.constant)
@@ -94,14 +92,27 @@ def _forest_work(factors: Factors, counts: np.ndarray) -> float:
     return (BUCKET_WORK + 2 * INPUT_WORK) * len(counts) + FOREST_WORK * n_costs
 
 
-def _probe_fits(model: Model, budget: float) -> bool:
-    """Whether the nodes around the middle factor can be eliminated. If not, nor can the whole model."""
+def central_nodes(model: Model, count: int) -> np.ndarray:
+    """Up to so many nodes around the middle factor, in ascending order. The model must have a factor."""
     factors = model.factor_terms
-    present = np.flatnonzero(factors.weights)
+    present = np.flatnonzero(factors.weights != 0)
     centre = factors.nodes[factors.first_slot[present[len(present) // 2]]]
     counts = model.n_labels.astype(np.int64)
-    region = np.sort(breadth_first(factors, model.incidence, counts, np.array([centre], np.int64), PROBE))
-    piece = region_factors(factors, model.incidence, region, model.cheapest_labels().ravel())
+    return np.sort(breadth_first(factors, model.incidence, counts, np.array([centre], np.int64), count))
+
+
+def _has_a_wide_piece(model: Model, budget: float) -> bool:
+    """Whether a piece of a large model is over the budget by itself. So a picture fails at once.
+
+    The piece is just large enough to fail on a grid, where 2 r^2 nodes around one need tables of r nodes.
+    """
+    labels_a_node = max(2, len(model.costs) / model.n_nodes)
+    radius = 2 + math.ceil(math.log(min(budget, LARGEST), labels_a_node))
+    size = 2 * radius**2
+    if model.n_nodes < 2 * size:
+        return False
+    region = central_nodes(model, size)
+    piece = region_factors(model.factor_terms, model.incidence, region, model.cheapest_labels().ravel())
     incidence = incidence_of(piece)
     domains = pruned(piece, incidence, model.big_m)
-    return domains is None or bool(best_buckets(piece, incidence, domains.counts, budget, most_effort=GLANCE))
+    return domains is not None and best_buckets(piece, incidence, domains.counts, budget) is None

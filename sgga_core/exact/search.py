@@ -13,9 +13,11 @@ from sgga_core.runtime.context import CALL, checkpoint
 SEARCH_SHARE = 0.5
 TRY_WORK = 4 * CALL  # the operations that Python adds to each try
 LONGEST_TRY = 2**32  # operations. A try cannot be interrupted.
-# Min-fill is dropped if its first tries are all so many times too dear. Restarts seldom gain that much.
+# Min-fill is dropped if its best order is so many times too dear, since restarts seldom gain that much. The
+# factor falls from the first of these to the last over the first tries.
+FIRST_HOPE = 2**18
+LAST_HOPE = 2**6
 FIRST_TRIES = 8
-HOPELESS = 2**6
 # It also ends once it has gone without a clear gain for so many tries, and for as many as came before them.
 PATIENCE = 64
 CLEAR_GAIN = 0.9  # the work after a gain, as a share
@@ -39,24 +41,25 @@ def best_buckets(
     counts: (n,) int64, as in `Domains`. allowance: what a sweep may take beyond the budget.
     most_effort: a further limit on the operations of the search.
     """
-    chosen = np.flatnonzero(factors.weights)
+    chosen = np.flatnonzero(factors.weights != 0)
     best = buckets_for(factors, counts, sweep_order(factors, incidence, counts), chosen, budget + allowance)
     unavoidable = BUCKET_WORK * len(counts) + INPUT_WORK * len(chosen)
 
-    tries = None
-    while tries is None or tries.are_promising:
+    tries: _Tries | None = None
+    while True:
         to_beat = min(best.work, budget) if best else budget
+        if tries and not tries.may_beat(to_beat):
+            return best
         effort_left = min(SEARCH_SHARE * (to_beat - unavoidable), most_effort) - (
             tries.effort if tries else 0
         )
         if effort_left < TRY_WORK:
-            break
+            return best
         checkpoint()
         tries = tries or _Tries(factors, incidence, counts, chosen)
-        found = tries.try_again(HOPELESS * to_beat, min(effort_left, LONGEST_TRY))
+        found = tries.try_again(FIRST_HOPE * to_beat, min(effort_left, LONGEST_TRY))
         if found and found.work <= to_beat:
             best = found
-    return best
 
 
 class _Tries:
@@ -80,11 +83,9 @@ class _Tries:
     def effort(self) -> float:
         return self.min_fill.effort + TRY_WORK * self.count
 
-    @property
-    def are_promising(self) -> bool:
-        if self.best_work == np.inf:
-            return self.count < FIRST_TRIES
-        return self.count < 2 * self.last_gain + PATIENCE
+    def may_beat(self, work: float) -> bool:
+        hope = FIRST_HOPE * (LAST_HOPE / FIRST_HOPE) ** min(1, self.count / FIRST_TRIES)
+        return self.best_work < hope * work and self.count < 2 * self.last_gain + PATIENCE
 
     def try_again(self, most_work: float, most_effort: float) -> Buckets | None:
         """The buckets of a new order, if it is the best that min-fill has found."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sgga_core.driver.marginals import Joints, Marginals
-from sgga_core.exact.orders import breadth_first
+from sgga_core.exact.planning import central_nodes
 from sgga_core.inference.joints import products, unpacked
 from sgga_core.inference.starts import finite_labeling
 from sgga_core.local.gibbs import gibbs, gibbs_with_factors
@@ -26,6 +26,7 @@ from sgga_core.runtime.context import Context
 SMALL = 2**17
 CHECKED_NODES = 2**12  # of a larger model, BP's second start is tried on a piece of so many nodes
 DISAGREEMENT = 0.05  # two probabilities that differ by more come from different fixed points
+WIDESPREAD = 0.1  # if the two starts disagree at a smaller share of the nodes, BP is kept for its speed
 BP_SHARE = 0.25  # of a time limit, for each run of BP on a small model: the rest is for sampling
 
 
@@ -89,16 +90,25 @@ def _as_factor_graph(mrf: MRF) -> FactorGraph:
 
 
 def best_estimate(request: Request, run: Context) -> Marginals:
-    """BP if it passes its checks; else sampling, on a small model. `doubt` names a check that was failed."""
+    """BP, unless it fails its checks on a model that is small enough to sample. `doubt` names a failure."""
     model = request.model
     if not isinstance(model, MRF):
         return _checked_sampling(request, run)
-    if len(model.costs) + model.n_edges > SMALL:
-        return _checked_bp(request, run, share=1)
-    found = _checked_bp(request, run, BP_SHARE)
-    if not found.doubt or run.reason_to_stop:
+    is_small = len(model.costs) + model.n_edges <= SMALL
+    with share_of_time(run, BP_SHARE if is_small else 1):
+        found = by_bp(request, run)
+    if found.probabilities_are == "exact":
         return found
-    return _checked_sampling(request, run)
+
+    if found.converged:
+        unsound = _disagreement(request, run, found if is_small else None)
+        doubt = f"two starts of belief propagation disagree at {unsound:.1%} of the nodes tried"
+    else:
+        unsound = 1.0
+        doubt = "belief propagation has not converged"
+    if is_small and unsound > WIDESPREAD and not run.reason_to_stop:
+        return _checked_sampling(request, run)
+    return replace(found, doubt=doubt) if unsound else found
 
 
 def _checked_sampling(request: Request, run: Context) -> Marginals:
@@ -106,25 +116,19 @@ def _checked_sampling(request: Request, run: Context) -> Marginals:
     return found if found.converged else replace(found, doubt="the chains of Gibbs sampling do not yet agree")
 
 
-def _checked_bp(request: Request, run: Context, share: float) -> Marginals:
-    with share_of_time(run, share):
-        found = by_bp(request, run)
-    if not found.converged:
-        return replace(found, doubt="belief propagation has not converged")
-    if found.probabilities_are == "exact":
-        return found
+def _disagreement(request: Request, run: Context, first: Marginals | None) -> float:
+    """The share of the nodes at which BP ends elsewhere, if it starts from the labels that came second.
 
+    first: BP's answer from its usual start; or None, to try both starts on a piece of the model.
+    """
     mrf = checked_pairwise(request.model, "method 'bp'")
-    first = found
-    if share == 1:
-        mrf = _piece_in_doubt(mrf, found)
-        with share_of_time(run, 1):
+    with share_of_time(run, BP_SHARE):
+        if first is None:
+            mrf = condition(mrf, central_nodes(mrf, CHECKED_NODES), None)
             first, _ = propagate(mrf, request.temperature, run, **request.options)
-    with share_of_time(run, share):
         second, _ = propagate(mrf, request.temperature, run, start=_runners_up(first), **request.options)
-    if np.abs(first.flat - second.flat).max() > DISAGREEMENT:
-        return replace(found, doubt="two starts of belief propagation disagree")
-    return found
+    differences = np.maximum.reduceat(np.abs(first.flat - second.flat), mrf.first_cost[:-1])
+    return float(np.mean(differences > DISAGREEMENT))
 
 
 def _runners_up(found: Marginals) -> Labels:
@@ -133,15 +137,6 @@ def _runners_up(found: Marginals) -> Labels:
     best = chances.argmax(axis=1)
     chances[np.arange(len(best)), best] = 0
     return np.where(chances.max(axis=1) > 0, chances.argmax(axis=1), best).astype(np.int32)
-
-
-def _piece_in_doubt(mrf: MRF, found: Marginals) -> MRF:
-    """The nodes around the middle edge, as a model of their own."""
-    present = np.flatnonzero(mrf.weights)
-    centre = mrf.edges[present[len(present) // 2], :1].astype(np.int64)
-    counts = mrf.n_labels.astype(np.int64)
-    nodes = breadth_first(mrf.factor_terms, mrf.incidence, counts, centre, CHECKED_NODES)
-    return condition(mrf, np.sort(nodes), None)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 Times are the wall time of a whole warm call with default settings, model building included, on one thread.
 """
 
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,9 +12,9 @@ from scipy import ndimage, special
 from skimage import data
 
 import sgga_core as sg
-from sgga_core.inference import METHODS
 
 N_LABELS = 21
+METHODS = ("auto", "bp", "mean_field", "gibbs")
 
 
 def network_scores(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -26,8 +27,10 @@ def network_scores(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def rows() -> Iterator[list[str]]:
-    image, rng = data.astronaut(), np.random.default_rng(0)
-    scores, noise = network_scores(image, rng), rng.random((512, 512, N_LABELS))
+    image = data.astronaut()
+    rng = np.random.default_rng(0)
+    scores = network_scores(image, rng)
+    noise = rng.random((512, 512, N_LABELS))
     models = {
         "scores, contrast-sensitive Potts 2": lambda: sg.MRF.from_probabilities(
             scores, sg.potts(N_LABELS, 2), weights=sg.contrast_weights(image)
@@ -40,8 +43,9 @@ def rows() -> Iterator[list[str]]:
         for name, build in models.items():
             found, seconds = timed(lambda: sg.marginals(build(), method), repeats=1)  # noqa: B023
             log_z = f"{found.log_z:,.0f} ({found.log_z_is})"
-            yield [name, method, f"{seconds:.1f}", str(found.iterations), found.stopped, log_z]
+            yield [name, method, f"{seconds:.1f}", str(found.iterations), found.doubt or found.stopped, log_z]
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "these marginals may be far off")  # the table says so
     print_table("Marginals", ["model", "method", "seconds", "iterations", "stopped", "log Z"], rows())

@@ -17,7 +17,7 @@ from sgga_core import limits
 from sgga_core.exact import eliminator
 from sgga_core.exact.elimination import minimise
 from sgga_core.exact.planning import plan_elimination
-from sgga_core.inference import estimates, exactly
+from sgga_core.inference import estimates, exactly, queries
 
 pytestmark = pytest.mark.kernels
 
@@ -122,6 +122,29 @@ def test_an_edge_with_part_of_a_shared_table_has_its_own_joint():
 def test_a_masked_picture_has_exact_joints():
     mask = np.array([[1, 1, 0], [1, 1, 1], [0, 1, 1]], bool)
     assert_exact(sg.MRF.grid(np.random.default_rng(0).random((3, 3, 2)), sg.potts(2), mask=mask))
+
+
+def test_a_large_forest_goes_to_belief_propagation_and_stays_exact(monkeypatch):
+    monkeypatch.setattr(queries, "LARGE_FOREST", 0)
+    rng = np.random.default_rng(0)
+    for n_edges in (3, 4):  # the fourth has weight 0, and so closes no cycle
+        edges = [(0, 1), (1, 2), (2, 3), (0, 3)][:n_edges]
+        model = sg.MRF(rng.random((4, 3)), edges, rng.random((3, 3)), [1, 2, 3, 0][:n_edges])
+        assert sg.marginals(model).method == "bp"
+        assert_exact(model)
+
+
+def test_costs_that_cancel_or_stand_for_infinity_leave_the_answer_exact():
+    for seed in range(20):
+        plain = naive.random_model(seed, infinite=0.2)
+        tables = [plain.edge_table(edge) for edge in range(plain.n_edges)]
+        unary = np.split(plain.costs.copy(), plain.first_cost[1:-1])
+        for (node, _), table in zip(plain.edges, tables, strict=True):
+            shift = 1e7 * np.arange(len(table))
+            table += shift[:, None]
+            unary[node] -= shift
+        odd = sg.MRF(unary, plain.edges, [np.minimum(table, 1e20) for table in tables])
+        np.testing.assert_allclose(sg.marginals(odd).probabilities, naive.marginals(plain)[0], atol=1e-6)
 
 
 def test_a_huge_constant_does_not_drown_the_other_costs():
@@ -235,6 +258,7 @@ with event.install_recorder("numba:compile") as compiled:
     clique = sg.MRF(rng.random((6, 3)), list(itertools.combinations(range(6), 2)), rng.random((3, 3)))
     network = sg.FactorGraph([2, 3, 2], [((0, 1, 2), rng.random((2, 3, 2)))]).fixed([-1, 1, -1])
     for model in (grid, grid.fixed([[0, -1, -1], [-1, -1, 1]]), chain, clique, network):
+        assert sg.solve(model).stopped == "optimal"
         assert len(sg.marginals(model).factors) and len(sg.sample(model, 5)) and len(sg.best_labelings(model,
         3))
 print([event.data["dispatcher"].py_func.__name__ for _, event in compiled.buffer])

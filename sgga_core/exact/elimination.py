@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy import special
 
 from sgga_core.exact.decoding import best_labeling, draw_labelings, lowest_labelings
 from sgga_core.exact.eliminator import Eliminator
@@ -75,10 +74,10 @@ def marginalise(plan: Plan, temperature: float, with_factors: bool = False) -> S
             if case_log_z == -np.inf:
                 continue
             nodes, factors = eliminator.downward(with_factors)
-            share = special.expit(case_log_z - part_log_z)
+            part_log_z = np.logaddexp(part_log_z, case_log_z)
+            share = np.exp(case_log_z - part_log_z)
             part_nodes = (1 - share) * part_nodes + share * nodes
             part_factors = (1 - share) * part_factors + share * factors
-            part_log_z = np.logaddexp(part_log_z, case_log_z)
         log_z += part_log_z
         of_nodes = of_nodes + part_nodes
         of_factors = of_factors + part_factors
@@ -95,9 +94,9 @@ def draw_samples(plan: Plan, temperature: float, count: int, rng: Generator) -> 
             if case_log_z == -np.inf:
                 continue
             # Each case takes over a sample with its share of Z so far. In the end it has its share of all Z.
-            taken = np.flatnonzero(rng.random(count) < special.expit(case_log_z - part_log_z))
-            draw_labelings(eliminator.tables, samples, taken, rng)
             part_log_z = np.logaddexp(part_log_z, case_log_z)
+            taken = np.flatnonzero(rng.random(count) < np.exp(case_log_z - part_log_z))
+            draw_labelings(eliminator.tables, samples, taken, rng)
         if part_log_z == -np.inf:
             return None
     return samples if plan.parts else None

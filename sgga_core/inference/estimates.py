@@ -10,6 +10,7 @@ import numpy as np
 
 from sgga_core.driver.marginals import Joints, Marginals
 from sgga_core.exact.planning import central_nodes
+from sgga_core.inference.exactly import joints_anew
 from sgga_core.inference.joints import products, unpacked
 from sgga_core.inference.starts import finite_labeling
 from sgga_core.local.gibbs import gibbs, gibbs_with_factors
@@ -43,6 +44,8 @@ def by_bp(request: Request, run: Context) -> Marginals:
     mrf = checked_pairwise(request.model, "method 'bp'")
     rng = np.random.default_rng(request.seed)
     found = sum_product(mrf, request.temperature, run, rng, **request.options)
+    if found.probabilities_are == "exact" and not mrf.weights.all():  # BP passes nothing over such an edge
+        return replace(found, find_joints=partial(joints_anew, mrf, request.temperature))
     return replace(found, find_joints=partial(_bp_joints, request, found.iterations))
 
 

@@ -106,10 +106,12 @@ def exact_marginals(model: Model, plan: Plan, temperature: float) -> Marginals:
     summed = marginalise(plan, temperature, keeps_joints)
     if summed.log_z == -np.inf:
         raise ValueError(NO_LABELING)
+    if not np.isfinite(summed.log_z):
+        raise ValueError(f"the costs overflow when they are divided by a temperature of {temperature}")
     if keeps_joints:
         joints = partial(unpacked, model, summed.nodes, _row_by_row(model, plan, summed.factors))
     else:
-        joints = partial(_joints_anew, model, temperature, plan.work)
+        joints = partial(joints_anew, model, temperature, plan.work)
     return Marginals("exact", summed.nodes, "exact", summed.log_z, "exact", "converged", 1, model, joints)
 
 
@@ -121,7 +123,7 @@ def _row_by_row(model: Model, plan: Plan, of_factors: np.ndarray) -> np.ndarray:
     return of_factors[joint_starts(plan.factors)[edge] + row * plan.factors.strides[2 * edge] + column]
 
 
-def _joints_anew(model: Model, temperature: float, work: float) -> Joints:
+def joints_anew(model: Model, temperature: float, work: float = 0) -> Joints:
     """Eliminate again. An edge of weight 0 must now be in the graph, if other edges connect its nodes."""
     joined = _with_idle_edges(model) if isinstance(model, MRF) else model
     exact = Exact(joined, Context(), max(LONGEST_SECONDS, 2 * SUMMING_WORK * work / OPERATIONS))

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,13 +31,20 @@ from sgga_core.inference.exactly import (
 from sgga_core.inference.starts import finite_labeling
 from sgga_core.local.gibbs import gibbs_samples
 from sgga_core.model.base import Model, checked_model
+from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import Context, Stop
+
+# On a forest BP is exact too. From so many costs it repays its compiling, since it knows the tables' forms.
+LARGE_FOREST = 2**16
 
 
 def _by_default(request: Request, run: Context) -> Marginals:
+    model = request.model
+    if isinstance(model, MRF) and len(model.costs) > LARGE_FOREST and model.analysis.forest_order is not None:
+        return by_bp(request, run)
     with suppress(Stop), share_of_time(run, 1 - RESERVE), stoppable(run):
-        if plan := Exact(request.model, run, DEFAULT_SECONDS).plan():
-            return exact_marginals(request.model, plan, request.temperature)
+        if plan := Exact(model, run, DEFAULT_SECONDS).plan():
+            return exact_marginals(model, plan, request.temperature)
     return best_estimate(request, run)
 
 
@@ -88,7 +96,9 @@ def marginals(
     _check_nodes_have_labels(mrf)
     with diverting_interrupts(run), run.entered():
         found = METHODS[method](request, run)
-    if found.doubt and not run.interrupted:
+    if run.interrupted:  # even if the run was ending: a loop of short runs must hear of it
+        return replace(found, stopped="interrupted")
+    if found.doubt:
         warnings.warn(f"these marginals may be far off: {found.doubt}", RuntimeWarning, stacklevel=2)
     return found
 

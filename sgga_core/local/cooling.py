@@ -2,7 +2,8 @@
 
 **Temperature.** The schedule is one of how many moves of a sweep should go uphill. After each sweep, the
 temperature is nudged towards that number (after Lam and Delosme 1988). So the scale of the costs does not
-matter, and little time is spent molten or frozen.
+matter, and little time is spent molten or frozen. But where some nodes are held far more tightly than the
+rest, those would never move. So a chain may also have a floor under its temperature, which sinks quickly.
 
 **Penalties.** After each sweep, every broken constraint becomes dearer, as in breakout (Morris 1993), and a
 few random ones become cheaper. So a constraint costs little more than breaking it would gain, and the chain
@@ -44,6 +45,9 @@ NOISE = (
     0.125  # of the temperature. Smaller rises are not counted, or nearly free nodes would freeze the rest.
 )
 FIRST_TEMPERATURE = 0.3  # of a typical cost that is paid; the first penalties too. More may melt too much.
+FLOOR_SINKING = (
+    20  # how often the floor falls by a factor of e: less melts tight nodes longer, and the rest too
+)
 
 # A penalty changes by a share of itself. Small steps find better labelings, but a short run has time only for
 # large ones. So the share is PENALTY_TRAVEL / the number of sweeps, within these limits.
@@ -66,6 +70,7 @@ SWEEP_WORK = 128  # ...and to adjust the temperature
 class Plan(NamedTuple):
     work: float  # operations, before the quench
     unit: float  # a typical cost that is paid
+    floor: float  # the least temperature at the start
     penalty_step: float
 
 
@@ -82,17 +87,17 @@ PROGRESS = np.dtype(
 )
 
 
-def cool(land: Landscape, best: Labels, unit: float, work: float, rng: Generator) -> None:
+def cool(land: Landscape, best: Labels, unit: float, floor: float, work: float, rng: Generator) -> None:
     """Run a chain from the labeling `best`, which then always holds the best that a sweep has ended with.
 
-    It must have no forbidden label. unit: about the costs that it pays, to begin with.
+    It must have no forbidden label. The other arguments are as in `Plan`.
     """
     sweep_work = VECTOR_WORK * len(best) + CHECK_WORK * len(land.constraints)
     penalty_step = np.clip(PENALTY_TRAVEL * sweep_work / work, LEAST_PENALTY_STEP, MOST_PENALTY_STEP)
-    plan = Plan(float(work), float(unit), float(penalty_step))
+    plan = Plan(float(work), float(unit), float(floor), float(penalty_step))
     walker = new_walker(land, best, FIRST_TEMPERATURE * unit, rng)
     progress = np.zeros(1, PROGRESS)
-    progress["temperature"] = FIRST_TEMPERATURE * unit
+    progress["temperature"] = max(FIRST_TEMPERATURE * unit, floor)
     progress["best_energy"] = np.inf
     most_work = (1 + MOST_QUENCH) * work
     while (done := walker.tally["work"][0]) < most_work and not progress["is_settled"][0]:
@@ -134,7 +139,8 @@ def _advance(
         else:
             target = land.n_free * _uphill_share(spent)
             shortfall = max((target - tally.n_uphill) / (target + DAMPING), -MOST_EXCESS)
-            progress.temperature = min(progress.temperature * np.exp(GAIN * shortfall), land.hottest)
+            nudged = min(progress.temperature * np.exp(GAIN * shortfall), land.hottest)
+            progress.temperature = max(nudged, plan.floor * np.exp(-FLOOR_SINKING * spent))
             _ease_penalties(land, walker, progress, EASINGS * target, step)
         progress.next_node = 0
         tally.n_uphill = 0

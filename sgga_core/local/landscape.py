@@ -9,6 +9,10 @@ from sgga_core.model.adjacency import Adjacency
 from sgga_core.model.base import Model
 from sgga_core.model.factors import Factors
 from sgga_core.model.mrf import MRF
+from sgga_core.model.rows import lay_out_rows
+from sgga_core.model.table_layout import VIEW
+
+FEW_LABELS = 4  # with no more than so many, a vector updates a node's costs no faster than a loop
 
 
 class Landscape(NamedTuple):
@@ -26,6 +30,11 @@ class Landscape(NamedTuple):
     # other node, and how much dearer its label 1 becomes, against its 0, when this node goes from 0 to 1.
     partners: np.ndarray  # (2F,) uint32, or empty
     couplings: np.ndarray  # (2F,), or empty
+    # Only for an MRF with more than FEW_LABELS, and else empty: its tables as `Rows` has them, for vectors.
+    link_weight: np.ndarray
+    link_view: np.ndarray
+    views: np.ndarray
+    entries: np.ndarray
 
 
 def landscape(model: Model, hard: float) -> Landscape:
@@ -50,6 +59,10 @@ def landscape(model: Model, hard: float) -> Landscape:
         of_edges = factors.weights * ((table[3] - table[2]) - (table[1] - table[0]))
         partners = factors.nodes[links.edge ^ 1].astype(np.uint32)  # edge e has the slots 2e and 2e + 1
         couplings = of_edges[links.neighbour]
-    return Landscape(
-        unary, factors, links, least, float(hard), constraints, n_free, float(hottest), partners, couplings
-    )
+
+    tables = np.empty(0), np.empty(0, np.uint32), np.empty(0, VIEW), np.empty(0)
+    if isinstance(model, MRF) and model.max_labels > FEW_LABELS:
+        rows = lay_out_rows(model, np.float64, scale=1)  # its links are in the order of the memberships
+        tables = rows.weight, rows.link_view, rows.views, rows.entries
+    of_all_models = unary, factors, links, least, float(hard), constraints, n_free, float(hottest)
+    return Landscape(*of_all_models, partners, couplings, *tables)

@@ -15,10 +15,20 @@ from sgga_core.local.landscape import Landscape
 from sgga_core.model.adjacency import links_of
 from sgga_core.model.base import Labels
 from sgga_core.model.factors import Factors, factor_entry
-from sgga_core.model.rows import with_spare_lanes
+from sgga_core.model.rows import first_lanes, with_spare_lanes
 from sgga_core.runtime.context import slices
 from sgga_core.runtime.jit import inline, kernel, subroutine
-from sgga_core.runtime.lanes import LANES, bit_count, lanes_below, load, lowest_bit, splat
+from sgga_core.runtime.lanes import (
+    LANES,
+    bit_count,
+    if_less,
+    lanes_below,
+    load,
+    lowest_bit,
+    minimum,
+    splat,
+    store,
+)
 from sgga_core.runtime.short_loops import few, unsigned, vectors
 
 # About the operations that it takes...
@@ -28,6 +38,7 @@ MOVE_WORK = 48  # ...to make a move that the processor did not foresee
 COUPLING_WORK = 2  # ...to tell one neighbour of a flip
 SLOT_WORK = 8  # ...to find a row of a table
 ENTRY_WORK = 3  # ...to update one cost from it
+ROW_WORK = 10  # ...or a vector of them
 
 TALLY = np.dtype(
     [
@@ -147,27 +158,60 @@ def move(land: Landscape, walker: Walker, node: int, label: int) -> float:
     work = MOVE_WORK
     for link in links_of(land.memberships, node):
         factor = unsigned(land.memberships.neighbour[link])
-        own_slot = unsigned(land.memberships.edge[link])
-        entry = walker.entries[factor]
-        shift = factors.strides[own_slot] * (label - old_label)
-        walker.entries[factor] = entry + shift
-        weight = factors.weights[factor]
-        least = land.least[factor]
-        penalty = walker.penalties[factor]
-        for slot in slots_of(factors, factor):
-            if slot == own_slot:
-                continue
-            first, size, at, stride = _row(factors, walker, slot, entry)
-            for place in few(first, first + size):
-                before = softened(land, weight * factors.values[unsigned(at)] - least, penalty)
-                after = softened(land, weight * factors.values[unsigned(at + shift)] - least, penalty)
-                walker.costs[place] += after - before
-                at += stride
-            work += SLOT_WORK + ENTRY_WORK * size
+        slot = unsigned(land.memberships.edge[link])
+        shift = factors.strides[slot] * (label - old_label)
+        if len(land.link_view):
+            work += _update_across_edge(land, walker, link, old_label, label)
+        else:
+            work += _update_across_factor(land, walker, factor, slot, shift)
+        walker.entries[factor] += shift
     walker.labels[node] = label
     walker.tally[0].work += work
     first = factors.first_cost[node]
     return walker.costs[unsigned(first + label)] - walker.costs[unsigned(first + old_label)]
+
+
+@inline
+def _update_across_factor(land: Landscape, walker: Walker, factor: int, own_slot: int, shift: int) -> int:
+    """Update the costs of a factor's other nodes, for a move that shifts its entry. Returns the work."""
+    factors = land.factors
+    entry = walker.entries[factor]
+    weight = factors.weights[factor]
+    least = land.least[factor]
+    penalty = walker.penalties[factor]
+    work = 0
+    for slot in slots_of(factors, factor):
+        if slot == own_slot:
+            continue
+        first, size, at, stride = _row(factors, walker, slot, entry)
+        for place in few(first, first + size):
+            before = softened(land, weight * factors.values[unsigned(at)] - least, penalty)
+            after = softened(land, weight * factors.values[unsigned(at + shift)] - least, penalty)
+            walker.costs[place] += after - before
+            at += stride
+        work += SLOT_WORK + ENTRY_WORK * size
+    return work
+
+
+@inline
+def _update_across_edge(land: Landscape, walker: Walker, link: int, old_label: int, label: int) -> int:
+    """The same for an edge, on vectors."""
+    neighbour = unsigned(land.factors.nodes[unsigned(land.memberships.edge[link] ^ 1)])
+    first = land.factors.first_cost[neighbour]
+    size = int(land.factors.n_labels[neighbour])
+    view = land.views[land.link_view[link]]
+    weight = land.link_weight[link]
+    penalty = splat(walker.costs, walker.penalties[unsigned(land.memberships.neighbour[link])])
+    work = SLOT_WORK
+    for at in vectors(0, size):
+        before = load(land.entries, view.start + old_label * view.stride + at) * weight
+        after = load(land.entries, view.start + label * view.stride + at) * weight
+        before = if_less(before, land.hard, before, minimum(before, penalty))
+        after = if_less(after, land.hard, after, minimum(after, penalty))
+        change = first_lanes(after - before, size - at, 0)
+        store(walker.costs, first + at, load(walker.costs, first + at) + change)
+        work += ROW_WORK
+    return work
 
 
 @subroutine

@@ -1,6 +1,5 @@
 """The default's sampler: annealing that needs no settings, and that can pass through hard constraints."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
 
 import numpy as np
@@ -41,16 +40,18 @@ class Sampler:
         self.labels = labels.copy()
         start = self._without_forbidden_labels(labels)
         paid = np.concatenate(self.model.analysis.excesses(start))
-        # Constraints that are broken may be beyond mending, and are then costs like any other. The second
-        # chain takes them so.
-        breaks_constraints = paid.max() >= self._with_penalties.hard
-        second = self._with_true_costs if breaks_constraints else self._with_penalties
-
-        found = []
-        chains: list[Callable[[], None]] = []
-        for land, rng in zip((self._with_penalties, second), self.rng.spawn(2), strict=True):
-            found.append(start.copy())
-            chains.append(partial(cool, land, found[-1], _typical(land, paid), max(work / 2, 1), rng))
+        # The second chain is the bolder. It starts hot enough to change the dearest cost that is paid. If that
+        # is a constraint, it may be beyond mending, so this chain takes constraints as costs like any other.
+        dearest = float(paid.max())
+        land = self._with_penalties
+        bold_land = self._with_true_costs if dearest >= land.hard else land
+        found = [start, start.copy()]
+        rngs = self.rng.spawn(2)
+        share = max(work / 2, 1)
+        chains = [
+            partial(cool, land, found[0], _typical(land, paid), 0, share, rngs[0]),
+            partial(cool, bold_land, found[1], _typical(bold_land, paid), dearest, share, rngs[1]),
+        ]
         try:
             in_parallel(lambda chain: chain(), chains)
         finally:

@@ -23,13 +23,14 @@ NEIGHBOUR_WORK = 6  # ...to look at a neighbour's label
 PAIR_WORK = 32  # ...to judge one that has either of the two labels
 
 
-@subroutine
-def swap_cluster(land: Landscape, walker: Walker, temperature: float, exponentials: np.ndarray) -> None:
-    """Offer the move to the cluster of a random node, with a random second label.
+@inline
+def swap_cluster(
+    land: Landscape, walker: Walker, seed: int, temperature: float, exponentials: np.ndarray
+) -> None:
+    """Offer the move to the cluster of the node `seed`, with a random second label.
 
     It is judged by Metropolis's rule, without Hastings's correction, since the aim is to optimise.
     """
-    seed = random_below(walker, len(walker.labels))
     size = land.factors.n_labels[seed]
     walker.tally[0].work += MEMBER_WORK
     if size == 1:

@@ -44,7 +44,7 @@ MOST_EXCESS = 3  # a sweep with far too many uphill moves cools by at most so ma
 NOISE = (
     0.125  # of the temperature. Smaller rises are not counted, or nearly free nodes would freeze the rest.
 )
-FIRST_TEMPERATURE = 0.3  # of a typical cost that is paid; the first penalties too. More may melt too much.
+FIRST_TEMPERATURE = 0.3  # of a typical cost that is paid: more may melt too much
 FLOOR_SINKING = (
     20  # how often the floor falls by a factor of e: less melts tight nodes longer, and the rest too
 )
@@ -54,6 +54,10 @@ FLOOR_SINKING = (
 LEAST_PENALTY_STEP = 0.05
 MOST_PENALTY_STEP = 1.0
 PENALTY_TRAVEL = 300
+LEAST_PENALTY = (
+    0.3  # of a typical cost. With less, the chain cools to where only tiny penalties are at stake.
+)
+MOST_PENALTY = 1e4  # of the least constraint: more would round away the ordinary costs
 EASINGS = 5  # penalties lowered for each uphill move: more passes through constraints more, and ends in more
 
 CLUSTER_SHARE = 0.4  # of the work: more helps regions and permutations, less helps colourings
@@ -95,7 +99,7 @@ def cool(land: Landscape, best: Labels, unit: float, floor: float, work: float, 
     sweep_work = VECTOR_WORK * len(best) + CHECK_WORK * len(land.constraints)
     penalty_step = np.clip(PENALTY_TRAVEL * sweep_work / work, LEAST_PENALTY_STEP, MOST_PENALTY_STEP)
     plan = Plan(float(work), float(unit), float(floor), float(penalty_step))
-    walker = new_walker(land, best, FIRST_TEMPERATURE * unit, rng)
+    walker = new_walker(land, best, LEAST_PENALTY * unit, rng)
     progress = np.zeros(1, PROGRESS)
     progress["temperature"] = max(FIRST_TEMPERATURE * unit, floor)
     progress["best_energy"] = np.inf
@@ -129,19 +133,19 @@ def _advance(
             continue
 
         step = MOST_PENALTY_STEP if is_quench else plan.penalty_step
-        unpaid = _raise_penalties(land, walker, progress.temperature, step)
+        n_broken, unpaid = _raise_penalties(land, walker, progress.temperature, step)
         if tally.energy + unpaid < progress.best_energy:
             progress.best_energy = tally.energy + unpaid
             for node in range(n_nodes):
                 best[node] = walker.labels[node]
         if is_quench:
-            progress.is_settled = spent >= 1 + LEAST_QUENCH and unpaid == 0 and tally.n_downhill == 0
+            progress.is_settled = spent >= 1 + LEAST_QUENCH and n_broken == 0 and tally.n_downhill == 0
         else:
             target = land.n_free * _uphill_share(spent)
             shortfall = max((target - tally.n_uphill) / (target + DAMPING), -MOST_EXCESS)
             nudged = min(progress.temperature * np.exp(GAIN * shortfall), land.hottest)
             progress.temperature = max(nudged, plan.floor * np.exp(-FLOOR_SINKING * spent))
-            _ease_penalties(land, walker, progress, EASINGS * target, step)
+            _ease_penalties(land, walker, plan, progress, EASINGS * target)
         progress.next_node = 0
         tally.n_uphill = 0
         tally.n_downhill = 0
@@ -170,32 +174,37 @@ def _offer_moves(
     move_nodes(land, walker, temperature, some, start, stop)
     while progress.cluster_work < CLUSTER_SHARE * tally.work:
         before = tally.work
-        swap_cluster(land, walker, temperature, exponentials)
+        seed = start + random_below(walker, stop - start)  # these nodes are still in the cache
+        swap_cluster(land, walker, seed, temperature, exponentials)
         progress.cluster_work += tally.work - before
 
 
 @inline
-def _raise_penalties(land: Landscape, walker: Walker, temperature: float, step: float) -> float:
-    """Of the broken constraints, up to their true costs. Returns the true energy less the soft one."""
+def _raise_penalties(land: Landscape, walker: Walker, temperature: float, step: float) -> tuple[int, float]:
+    """Of the broken constraints. Returns their number, and the true energy less the soft one."""
+    n_broken = 0
     unpaid = 0.0
     for constraint in land.constraints:
         factor = unsigned(constraint)
         excess = excess_at(land, factor, walker.entries[factor])
         penalty = walker.penalties[factor]
-        if excess >= land.hard and penalty < excess:
+        if excess >= land.hard:
             # The temperature lifts a penalty from near 0. Chance keeps equal ones from moving in step.
             chance = random_below(walker, 1024) / 512
-            penalty = min(penalty + chance * step * (penalty + 2 * temperature), excess)
+            penalty = min(penalty + chance * step * (penalty + 2 * temperature), MOST_PENALTY * land.hard)
             set_penalty(land, walker, factor, penalty)
+            n_broken += 1
             unpaid += excess - penalty
-    return unpaid
+    return n_broken, unpaid
 
 
 @inline
-def _ease_penalties(land: Landscape, walker: Walker, progress: np.record, count: float, step: float) -> None:
+def _ease_penalties(land: Landscape, walker: Walker, plan: Plan, progress: np.record, count: float) -> None:
     """Lower the penalties of `count` random constraints. A fraction is carried over."""
     progress.easings_due += min(count, len(land.constraints))
     for _ in few(0, int(progress.easings_due)):
         factor = unsigned(land.constraints[random_below(walker, len(land.constraints))])
-        set_penalty(land, walker, factor, walker.penalties[factor] / (1 + step))
+        penalty = walker.penalties[factor]
+        if penalty > LEAST_PENALTY * plan.unit:
+            set_penalty(land, walker, factor, penalty / (1 + plan.penalty_step))
     progress.easings_due %= 1

@@ -25,7 +25,6 @@ from sgga_core.runtime.lanes import (
     lanes_below,
     load,
     lowest_bit,
-    minimum,
     splat,
     store,
 )
@@ -103,7 +102,7 @@ def excess_at(land: Landscape, factor: int, entry: int) -> float:
 
 @inline
 def softened(land: Landscape, excess: float, penalty: float) -> float:
-    return excess if excess < land.hard else min(excess, penalty)
+    return excess if excess < land.hard else penalty
 
 
 @inline
@@ -150,7 +149,7 @@ def count_move(walker: Walker, rise: float) -> None:
     tally.n_downhill += rise < -tally.noise
 
 
-@subroutine
+@inline
 def move(land: Landscape, walker: Walker, node: int, label: int) -> float:
     """Give a node a label, and update its neighbours' costs. Returns the rise of the soft energy."""
     factors = land.factors
@@ -201,20 +200,20 @@ def _update_across_edge(land: Landscape, walker: Walker, link: int, old_label: i
     size = int(land.factors.n_labels[neighbour])
     view = land.views[land.link_view[link]]
     weight = land.link_weight[link]
-    penalty = splat(walker.costs, walker.penalties[unsigned(land.memberships.neighbour[link])])
+    penalty = walker.penalties[unsigned(land.memberships.neighbour[link])]
     work = SLOT_WORK
     for at in vectors(0, size):
         before = load(land.entries, view.start + old_label * view.stride + at) * weight
         after = load(land.entries, view.start + label * view.stride + at) * weight
-        before = if_less(before, land.hard, before, minimum(before, penalty))
-        after = if_less(after, land.hard, after, minimum(after, penalty))
+        before = if_less(before, land.hard, before, penalty)
+        after = if_less(after, land.hard, after, penalty)
         change = first_lanes(after - before, size - at, 0)
         store(walker.costs, first + at, load(walker.costs, first + at) + change)
         work += ROW_WORK
     return work
 
 
-@subroutine
+@inline
 def set_penalty(land: Landscape, walker: Walker, factor: int, penalty: float) -> None:
     """Change what it costs to break a factor's constraint."""
     tally = walker.tally[0]

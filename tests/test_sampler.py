@@ -40,7 +40,16 @@ def test_it_finds_the_optimum_of_small_models(build, infinite):
         assert model.energy(sampled(model, 2**21)) == pytest.approx(all_energies(model).min())
 
 
-@pytest.mark.parametrize("build", [random_graph, naive.random_model])
+def many_labels(seed, infinite):
+    rng = np.random.default_rng(seed)
+    sizes = [2, 7, 19, 33]
+    edges = list(itertools.permutations(range(4), 2))[seed % 3 :: 3]
+    tables = [rng.random((sizes[p], sizes[q])) for p, q in edges]
+    tables[0][tables[0] < infinite] = np.inf
+    return sg.MRF([rng.random(size) for size in sizes], edges, tables, [2, -1, 0.5, 3])
+
+
+@pytest.mark.parametrize("build", [random_graph, naive.random_model, many_labels])
 def test_a_walker_keeps_its_conditional_costs_right(build, monkeypatch):
     made = []
 
@@ -62,7 +71,7 @@ def test_a_walker_keeps_its_conditional_costs_right(build, monkeypatch):
                     joint = np.where(scope == node, label, walker.labels[scope])
                     entry = factors.start[factor] + joint @ factors.strides[first:stop]
                     cost = factors.weights[factor] * factors.values[entry] - land.least[factor]
-                    soft = cost if cost < land.hard else min(cost, walker.penalties[factor])
+                    soft = cost if cost < land.hard else walker.penalties[factor]
                     expected[factors.first_cost[node] + label] += soft
         for first, stop in itertools.pairwise(factors.first_cost):
             is_allowed = expected[first:stop] < np.inf
@@ -90,6 +99,19 @@ def test_it_relabels_whole_regions():
     mrf = sg.MRF.grid(unary, sg.potts(20), [20 * inside, 20 * inside.T])
     least = unary.reshape(3, 4, 3, 4, 20).sum(axis=(1, 3)).min(axis=2).sum()
     assert mrf.energy(sampled(mrf, 2**28)) == pytest.approx(least)
+
+
+def test_it_opens_and_closes_facilities():
+    """Each point takes a site, which must then be open, at a price."""
+    rng = np.random.default_rng(0)
+    distances = np.linalg.norm(rng.normal(size=(100, 1, 2)) - rng.normal(size=(8, 2)), axis=2)
+    needs = np.zeros((8, 8, 2))
+    needs[range(8), range(8), 0] = np.inf
+    edges = [(point, 100 + site) for site in range(8) for point in range(100)]
+    mrf = sg.MRF([*distances, *[[0, 9]] * 8], edges, list(needs), table_index=np.arange(8).repeat(100))
+    choices = (np.flatnonzero(is_open) for is_open in np.ndindex((2,) * 8) if any(is_open))
+    least = min(distances[:, sites].min(axis=1).sum() + 9 * len(sites) for sites in choices)
+    assert mrf.energy(sampled(mrf, 2**27)) == pytest.approx(least)
 
 
 def test_it_colours_a_grid():

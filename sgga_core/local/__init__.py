@@ -19,6 +19,7 @@ The default's sampler, from the outside in:
 | `sampler.py`   | a turn: two chains, and the best of what they find             |
 | `cooling.py`   | one chain, and how it sets its temperature and its penalties   |
 | `moves.py`     | its state, and moves of one node                               |
-| `clusters.py`  | its move of many nodes                                         |
+| `clusters.py`  | a move in which two labels trade places within a cluster       |
+| `ejections.py` | a move of one node, to which its neighbours give way           |
 | `landscape.py` | the model as it reads it                                       |
 """

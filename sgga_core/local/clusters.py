@@ -7,20 +7,27 @@ nodes must differ, it is two nodes that exchange their labels.
 
 import numpy as np
 
-from sgga_core.local.moves import Landscape, Walker, count_move, move, random_below, slots_of, soft_cost
+from sgga_core.local.landscape import Landscape
+from sgga_core.local.moves import (
+    DONE,
+    NEIGHBOUR_WORK,
+    OUTSIDE,
+    WAITING,
+    Walker,
+    count_move,
+    move,
+    random_below,
+    random_exponential,
+    slots_of,
+    soft_cost,
+)
 from sgga_core.model.adjacency import links_of
 from sgga_core.runtime.jit import inline, subroutine
 from sgga_core.runtime.short_loops import few, unsigned
 
-# A node's entry in `Walker.status`.
-OUTSIDE = 0
-WAITING = 1  # it has joined, and its neighbours are still to be asked
-DONE = 2
-
 # About the operations that it takes...
 MEMBER_WORK = 32  # ...to take in a node
-NEIGHBOUR_WORK = 6  # ...to look at a neighbour's label
-PAIR_WORK = 32  # ...to judge one that has either of the two labels
+PAIR_WORK = 32  # ...to judge a neighbour that has either of the two labels
 
 
 @inline
@@ -41,18 +48,13 @@ def swap_cluster(
     for member in few(0, n_members):
         walker.status[walker.members[member]] = OUTSIDE
 
-    reach = temperature * _one_of(walker, exponentials)
+    reach = temperature * random_exponential(walker, exponentials)
     if estimate < reach:
         rise = _swap(land, walker, n_members, one, other)
         if rise < reach:
             count_move(walker, rise)
         else:
             _swap(land, walker, n_members, one, other)
-
-
-@inline
-def _one_of(walker: Walker, exponentials: np.ndarray) -> float:
-    return exponentials[unsigned(random_below(walker, len(exponentials)))]
 
 
 @inline
@@ -108,7 +110,7 @@ def _grow(
                 interaction = _interaction(land, walker, factor, own_shift, its_shift)
                 if walker.status[neighbour] == DONE:
                     rise += interaction
-                elif interaction < -2 * temperature * _one_of(walker, exponentials):
+                elif interaction < -2 * temperature * random_exponential(walker, exponentials):
                     walker.status[neighbour] = WAITING
                     walker.members[unsigned(n_members)] = neighbour
                     n_members += 1

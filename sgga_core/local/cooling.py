@@ -18,6 +18,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.local.clusters import swap_cluster
+from sgga_core.local.ejections import eject
 from sgga_core.local.landscape import Landscape
 from sgga_core.local.moves import (
     VECTOR_WORK,
@@ -27,6 +28,7 @@ from sgga_core.local.moves import (
     move_nodes,
     new_walker,
     random_below,
+    random_exponential,
     set_penalty,
 )
 from sgga_core.model.base import Labels
@@ -60,8 +62,10 @@ LEAST_PENALTY = (
 MOST_PENALTY = 1e4  # of the least constraint: more would round away the ordinary costs
 EASINGS = 5  # penalties lowered for each uphill move: more passes through constraints more, and ends in more
 
-CLUSTER_SHARE = 0.4  # of the work: more helps regions and permutations, less helps colourings
-# The quench's work, as a share of the cooling's. The least gives clusters their chance; the most ends it
+# Shares of the work. The rest is for single nodes, which do most for colourings and puzzles.
+CLUSTER_SHARE = 0.3  # more helps regions and permutations
+EJECTION_SHARE = 0.2  # more helps where one node holds many
+# The quench's work, as a share of the cooling's. The least gives larger moves their chance; the most ends it
 # where constraints cannot be mended.
 LEAST_QUENCH = 0.06
 MOST_QUENCH = 0.25
@@ -84,6 +88,7 @@ PROGRESS = np.dtype(
         ("best_energy", np.float64),  # true, and measured from the same zero as the soft energy
         ("next_node", np.int64),
         ("cluster_work", np.int64),
+        ("ejection_work", np.int64),
         ("easings_due", np.float64),
         ("is_settled", np.bool_),
     ],
@@ -162,13 +167,13 @@ def _uphill_share(spent: float) -> float:
 def _offer_moves(
     land: Landscape, walker: Walker, progress: np.record, temperature: float, exponentials: np.ndarray
 ) -> None:
-    """To the next block of nodes, and to as many clusters as are due."""
+    """To the next block of nodes, and as many clusters and ejections as are due."""
     tally = walker.tally[0]
     start = progress.next_node
     stop = min(start + BLOCK, len(walker.labels))
     progress.next_node = stop
     some = exponentials[random_below(walker, len(exponentials) - BLOCK) :]
-    if len(land.couplings):  # a spin glass gains nothing from clusters, and other such models are for a cut
+    if len(land.couplings):  # a spin glass does best with flips alone, and a magnet is a job for a cut
         flip_nodes(land, walker, temperature, some, start, stop)
         return
     move_nodes(land, walker, temperature, some, start, stop)
@@ -177,6 +182,11 @@ def _offer_moves(
         seed = start + random_below(walker, stop - start)  # these nodes are still in the cache
         swap_cluster(land, walker, seed, temperature, exponentials)
         progress.cluster_work += tally.work - before
+    while progress.ejection_work < EJECTION_SHARE * tally.work:
+        before = tally.work
+        reach = temperature * random_exponential(walker, exponentials)
+        eject(land, walker, start + random_below(walker, stop - start), reach)
+        progress.ejection_work += tally.work - before
 
 
 @inline

@@ -35,9 +35,15 @@ VECTOR_WORK = 8  # ...to compare a vector of costs with a threshold
 SPIN_WORK = 4  # ...to judge a flip
 MOVE_WORK = 48  # ...to make a move that the processor did not foresee
 COUPLING_WORK = 2  # ...to tell one neighbour of a flip
+NEIGHBOUR_WORK = 6  # ...to look at a neighbour's label
 SLOT_WORK = 8  # ...to find a row of a table
 ENTRY_WORK = 3  # ...to update one cost from it
 ROW_WORK = 10  # ...or a vector of them
+
+# A node's entry in `Walker.status`.
+OUTSIDE = 0
+WAITING = 1  # it has joined, and its neighbours are still to be asked
+DONE = 2
 
 TALLY = np.dtype(
     [
@@ -60,9 +66,10 @@ class Walker(NamedTuple):
     entries: np.ndarray  # (F,) int64: `factor_entry` of the labels. Flips do not keep it up to date.
     penalties: np.ndarray  # (F,)
     tally: np.ndarray  # (1,) TALLY
-    # Scratch for a cluster: (n,) uint32 for its nodes, and (n,) int8 that is 0 outside it.
-    members: np.ndarray
-    status: np.ndarray
+    # Scratch for a move of several nodes.
+    members: np.ndarray  # (n,) uint32
+    status: np.ndarray  # (n,) int8: OUTSIDE between such moves
+    old_labels: np.ndarray  # (n,) int32: the members' labels, to undo a move
 
 
 def new_walker(land: Landscape, labels: Labels, penalty: float, rng: Generator) -> Walker:
@@ -76,6 +83,7 @@ def new_walker(land: Landscape, labels: Labels, penalty: float, rng: Generator) 
         tally=np.zeros(1, TALLY),
         members=np.empty(len(labels), np.uint32),
         status=np.zeros(len(labels), np.int8),
+        old_labels=np.empty(len(labels), np.int32),
     )
     walker.costs[: len(land.unary)] = land.unary
     walker.tally["random"] = rng.integers(2**63)
@@ -92,6 +100,12 @@ def random_below(walker: Walker, count: int) -> int:
     tally.random = tally.random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     high_bits = tally.random >> np.uint64(32)
     return int(np.int64(high_bits * np.uint64(count) >> np.uint64(32)))
+
+
+@inline
+def random_exponential(walker: Walker, exponentials: np.ndarray) -> float:
+    """One of some that were drawn beforehand, which saves a logarithm."""
+    return exponentials[unsigned(random_below(walker, len(exponentials)))]
 
 
 @inline

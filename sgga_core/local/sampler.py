@@ -40,7 +40,7 @@ class Sampler:
         self.labels = labels.copy()
         start = self._without_forbidden_labels(labels)
         paid = np.concatenate(self.model.analysis.excesses(start))
-        # The second chain is the bolder. It starts hot enough to change the dearest cost that is paid. If that
+        # The second chain is bolder. It starts hot enough to change the dearest cost that is paid. If that
         # is a constraint, it may be beyond mending, so this chain takes constraints as costs like any other.
         dearest = float(paid.max())
         land = self._with_penalties

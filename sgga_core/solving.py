@@ -99,7 +99,7 @@ def _run(
     name, solver = checked_solver(method, options)
     if isinstance(method, str) and method not in ANY_ORDER and not isinstance(mrf, MRF):
         raise ValueError(
-            f"{name} needs a pairwise model, an MRF. For a FactorGraph, use {' or '.join(sorted(ANY_ORDER))}"
+            f"{name} needs a pairwise model, an MRF. For a FactorGraph, choose from {', '.join(sorted(ANY_ORDER))}"
         )
     rng = np.random.default_rng(checks.count(seed, "seed", least=0))
     labels = None if init is None else mrf.flat_labels(init, "init")

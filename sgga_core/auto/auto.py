@@ -17,8 +17,8 @@ STAGES: tuple[type[stages.Stage], ...] = (
     stages.MinimumCut,
     stages.MessagePassing,
     stages.FusionMoves,
-    stages.Sampling,
     stages.Graduation,
+    stages.Sampling,
     stages.RegionSolving,
     stages.Elimination,
 )
@@ -76,28 +76,33 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
     wants_gap: the user has asked for a proof, so a narrower gap is a gain in itself.
     """
     able = [stage(search) for stage in STAGES if stage.can_run(search)]
-    fruitless = dict.fromkeys(able, 0.0)  # each stage's work since the last gain that it could build on
+    spent = dict.fromkeys(able, 0.0)  # each stage's work
+    fruitless = dict.fromkeys(able, 0.0)  # its work since the last gain that it could build on
     patience = min(PATIENCE, PATIENCE_SWEEPS * search.model.analysis.sweep_work)
-    work = 0.0
+    is_timed = current().timed
 
     def is_idle(stage: stages.Stage) -> bool:
         """Under a time limit, no stage is idle while it has something new to try."""
         is_overdrawn = fruitless[stage] > 0 and fruitless[stage] + stage.work > stage.share * patience
-        return stage.is_spent or (is_overdrawn and not current().timed)
+        return stage.is_spent or (is_overdrawn and not is_timed)
+
+    def used_share(stage: stages.Stage) -> float:
+        """Under a time limit the coming turn counts too, so that a long one cannot starve the others."""
+        return (spent[stage] + stage.work * is_timed) / stage.share
 
     stage = able[0]
     while True:
         energy = search.energy
         gap = search.gap
-        turn_work = stage.work
-        work += turn_work
-        fruitless[stage] += turn_work
+        work = stage.work
+        spent[stage] += work
+        fruitless[stage] += work
         note(stage.name)
         for _ in stage.turn():
-            yield work
+            yield sum(spent.values())
 
         is_converging = search.gap <= CONVERGING * gap and not stage.is_spent
-        has_gained = energy - search.energy > least_gain * search.size * max(1, turn_work / LONG_TURN)
+        has_gained = energy - search.energy > least_gain * search.size * max(1, work / LONG_TURN)
         if has_gained:
             fruitless.update((other, 0.0) for other in able if other.improves_the_best)
         if has_gained or (is_converging and wants_gap):
@@ -108,5 +113,4 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
             return
         # A stage that is closing the gap goes on, if that costs less than the turns which it may spare.
         if not (is_converging and stage.work <= sum(other.work for other in waiting)):
-            # Else the turn goes to the stage that will have wasted the least of its share. So none starves.
-            stage = min(waiting, key=lambda other: fruitless[other] / other.share + other.work)
+            stage = min(waiting, key=used_share)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -19,7 +20,8 @@ from sgga_core.local.sampler import Sampler
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import CALL, current
-from sgga_core.sgga.sgga import sgga, sgga_work
+from sgga_core.sgga.schedule import kept_shares
+from sgga_core.sgga.sgga import DESCENT_ITERATIONS, sgga, sgga_work
 
 Turn = Iterator[None]  # it yields whenever the search has news for the driver
 
@@ -217,13 +219,16 @@ class Sampling(Stage):
     name = "annealing"
     needs_pairs = False
     part = "restarts"
-    share = 12.0
+    share = 8.0
     improves_the_best = True
     # The first turn takes so many operations, but from the first to the second of these numbers of sweeps.
     # More would find more in it, and hold up the other stages.
     FIRST_WORK = 2**26
-    FIRST_SWEEPS = (32, 1024)
+    FIRST_SWEEPS = (16, 1024)
     GROWTH = 3  # of a turn: one long turn finds more than several short ones
+    # Without a time limit, a turn grows to the greater of these. More would end lower, and later.
+    MOST_WORK = 2**30
+    MOST_SWEEPS = 512
     LAST_SECONDS = 0.8  # the share of the time left that a turn may plan for. It finds most near its end.
     speed = np.inf  # operations a second, in the last turn
 
@@ -234,10 +239,12 @@ class Sampling(Stage):
     @property
     def work(self) -> float:
         sweep_work = self.search.model.analysis.sweep_work
-        fewest, most = self.FIRST_SWEEPS
-        first = min(max(self.FIRST_WORK, fewest * sweep_work), most * sweep_work) + 16 * CALL
-        affordable = self.LAST_SECONDS * self.speed * max(current().seconds_left, 1e-3)
-        return min(first * float(self.GROWTH) ** self.n_turns, affordable)
+        first = float(np.clip(self.FIRST_WORK / sweep_work, *self.FIRST_SWEEPS)) * sweep_work + 16 * CALL
+        if current().timed:
+            most = self.LAST_SECONDS * self.speed * max(current().seconds_left, 1e-3)
+        else:
+            most = max(self.MOST_WORK, self.MOST_SWEEPS * sweep_work)
+        return min(first * float(self.GROWTH) ** self.n_turns, most)
 
     def _run(self) -> Turn:
         search = self.search
@@ -269,7 +276,9 @@ class Graduation(Stage):
     def _run(self) -> Turn:
         search = self.search
         run = sgga(search.model, search.model.cheapest_labels().ravel(), search.rng, rho=self._rho)
-        search.fuse(best_of(search.model, run))
+        # Its final descent can crawl for long, and the other stages do that better.
+        n_iterations = sum(1 for _ in kept_shares(self._rho)) + DESCENT_ITERATIONS
+        search.fuse(best_of(search.model, islice(run, n_iterations)))
         yield
 
 

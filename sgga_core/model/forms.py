@@ -1,7 +1,8 @@
 """What each pairwise table is like, recognised from its values. No other file looks for a table's form.
 
 To add a form, give it a number below, recognise it in `_recognise`, and send messages through it in
-`messages/convolution.py`. Code that does not know the new number must treat it as `GENERAL`.
+`messages/convolution.py` (scalar) and `messages/table_plans.py` (vectors). Code that does not know the new
+number must treat it as `GENERAL`.
 """
 
 from functools import partial

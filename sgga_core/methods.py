@@ -4,6 +4,7 @@ from sgga_core.auto.auto import auto
 from sgga_core.cuts.expansion import expansion
 from sgga_core.cuts.swap import swap
 from sgga_core.driver.step import Solver
+from sgga_core.exact.prover import exact
 from sgga_core.local.annealing import annealing
 from sgga_core.local.icm import icm
 from sgga_core.local.mcmc_gd import mcmc_gd
@@ -16,6 +17,7 @@ from sgga_core.sgga.stga import stga
 
 METHODS: dict[str, Solver] = {
     "auto": auto,
+    "exact": exact,
     "guided": guided,
     "sgga": sgga,
     "block_icm": block_icm,
@@ -28,4 +30,4 @@ METHODS: dict[str, Solver] = {
     "stga": stga,
     "mcmc_gd": mcmc_gd,
 }
-ANY_ORDER = {"auto", "icm", "annealing"}  # the methods that also take a FactorGraph
+ANY_ORDER = {"auto", "exact", "icm", "annealing"}  # the methods that also take a FactorGraph

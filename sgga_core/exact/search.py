@@ -45,7 +45,7 @@ def best_buckets(
     best = buckets_for(factors, counts, sweep_order(factors, incidence, counts), chosen, budget + allowance)
     unavoidable = BUCKET_WORK * len(counts) + INPUT_WORK * len(chosen)
 
-    tries: _Tries | None = None
+    tries: Tries | None = None
     while True:
         to_beat = min(best.work, budget) if best else budget
         if tries and not tries.may_beat(to_beat):
@@ -56,13 +56,13 @@ def best_buckets(
         if effort_left < TRY_WORK:
             return best
         checkpoint()
-        tries = tries or _Tries(factors, incidence, counts, chosen)
+        tries = tries or Tries(factors, incidence, counts, chosen)
         found = tries.try_again(FIRST_HOPE * to_beat, min(effort_left, LONGEST_TRY))
         if found and found.work <= to_beat:
             best = found
 
 
-class _Tries:
+class Tries:
     """Restarts of min-fill. They take turns at a fresh bias, and at a small change to the best so far."""
 
     def __init__(

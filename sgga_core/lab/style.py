@@ -19,6 +19,7 @@ class Look(NamedTuple):
 # No palette keeps this many apart for every reader, so methods of like colour differ in their line.
 LOOKS = {
     "auto": Look("Auto", "#AA4499", "-."),
+    "exact": Look("Exact", "#999933", "--"),
     "sgga": Look("SGGA", "#D55E00", "-"),
     "block_icm": Look("Block ICM", "#777777", "--"),
     "guided": Look("Guided SGGA", "#000000", "-"),

@@ -38,7 +38,7 @@ from sgga_core.runtime.short_loops import few, unsigned
 
 # The share of the nodes that go uphill in a sweep. At first a spin glass is about to melt: more would waste
 # sweeps, and less would stay near the start. At the end, less would waste sweeps on a frozen chain.
-FIRST_UPHILL = 0.08
+FIRST_UPHILL = 0.1
 LAST_UPHILL = 2e-4
 GAIN = 0.15  # the most that one sweep heats by: more follows the schedule sooner, and less steadily
 DAMPING = 20  # moves. A count far below this is mostly chance, and changes the temperature less.

@@ -40,12 +40,13 @@ class Sampler:
         self.labels = labels.copy()
         start = self._without_forbidden_labels(labels)
         paid = np.concatenate(self.model.analysis.excesses(start))
-        # The second chain is bolder. It starts hot enough to change the dearest cost that is paid. If that
-        # is a constraint, it may be beyond mending, so this chain takes constraints as costs like any other.
+        # The second chain is bolder. It starts from random labels, and hot enough to change the dearest cost
+        # that is paid. If that is a constraint, it may be beyond mending, so this chain takes the true costs.
         dearest = float(paid.max())
         land = self._with_penalties
         bold_land = self._with_true_costs if dearest >= land.hard else land
-        found = [start, start.copy()]
+        random_labels = self.rng.integers(self.model.n_labels, dtype=np.int32)
+        found = [start, self._without_forbidden_labels(random_labels)]
         rngs = self.rng.spawn(2)
         share = max(work / 2, 1)
         chains = [

@@ -20,6 +20,9 @@ from sgga_core.model.adjacency import Adjacency, adjacency
 from sgga_core.runtime.jit import inline, kernel
 from sgga_core.runtime.short_loops import few, unsigned
 
+# Where no more than this share of the nodes has an excess or a deficit, the flow has far to go.
+SPARSE = 0.1
+
 
 class Graph(NamedTuple):
     """n nodes, and two opposite arcs for each of m edges. Arc i is link i of the edges' `Adjacency`."""
@@ -76,6 +79,16 @@ def arcs_of(graph: Graph, node: int) -> range:
     return few(graph.first[node], graph.first[node + 1])
 
 
+@inline
+def is_sparse(graph: Graph, nodes: np.ndarray) -> bool:
+    n_unbalanced = 0
+    for node in nodes:
+        n_unbalanced += graph.excess[node] != 0
+        if n_unbalanced > SPARSE * len(nodes):
+            return False
+    return True
+
+
 @kernel
 def transpose(graph: Graph, nodes: np.ndarray) -> None:
     """Exchange the source with the sink, and turn the arcs among `nodes` around. The cuts stay the same."""
@@ -92,8 +105,11 @@ def transpose(graph: Graph, nodes: np.ndarray) -> None:
 def preflow(graph: Graph, nodes: np.ndarray) -> None:
     """Pass each node's excess or deficit on to later neighbours as far as it fits, then back to earlier ones.
 
-    The two cancel where they meet. That does most short paths for a fraction of a search's cost.
+    The two cancel where they meet. That does most short paths for a fraction of a search's cost. Where
+    they are sparse, it would only lead them astray.
     """
+    if is_sparse(graph, nodes):
+        return
     residual = graph.residual
     for turn in range(2 * len(nodes)):
         is_forward = turn < len(nodes)

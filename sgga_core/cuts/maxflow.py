@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.cuts.graph import Graph, arcs_of, transpose
+from sgga_core.cuts.graph import Graph, arcs_of, is_sparse, transpose
 from sgga_core.runtime.context import checkpoint
 from sgga_core.runtime.jit import inline, kernel
 from sgga_core.runtime.lanes import prefetch
@@ -27,10 +27,9 @@ from sgga_core.runtime.short_loops import unsigned
 UNREACHED = 2**30  # in place of a height
 # Relabelings in a round, for each node that its search reached. More would save searches, and send more
 # excess astray.
-RELABELS = 0.3
-# Transposing takes a few passes over the graph. It can pay if the first search reaches the share WIDE of the
-# nodes, and no more than the share SPARSE of those has an excess or a deficit. Paths are then long.
-WIDE, SPARSE = 0.25, 0.1
+RELABELS = 0.2
+# Transposing takes a few passes over the graph. It can pay only if the search reaches this share of it.
+WIDE = 0.25
 AHEAD = 6  # places in a queue: a node's arcs are fetched from memory so long before its turn
 
 
@@ -157,6 +156,24 @@ def _search_from_deficits(graph: Graph, search: Search, nodes: np.ndarray) -> No
 
 
 @inline
+def _best_arc(graph: Graph, height: np.ndarray, node: int, excess: float) -> tuple[int, int]:
+    """A residual arc to the lowest neighbour, and that one's height, which is UNREACHED if there is none.
+
+    On a tie it prefers an arc that takes the whole excess, and then one to a node that has some too. Either
+    leaves fewer nodes active. The three are the digits of one key, which spares the processor a branch.
+    """
+    best_key = 4 * UNREACHED
+    best_arc = unsigned(0)
+    for arc in arcs_of(graph, node):
+        other = graph.head[arc]
+        key = 4 * height[other] + 2 * (graph.residual[arc] < excess) + (graph.excess[other] <= 0)
+        key = key if graph.residual[arc] > 0 else 4 * UNREACHED
+        best_arc = arc if key < best_key else best_arc
+        best_key = min(key, best_key)
+    return best_arc, best_key // 4
+
+
+@inline
 def _discharge(graph: Graph, search: Search) -> None:
     """Push each active node's excess downhill, first in and first out, until none of it can move."""
     residual = graph.residual
@@ -171,13 +188,7 @@ def _discharge(graph: Graph, search: Search) -> None:
         front = front + 1 if front + 1 < len(active) else 0
         excess = graph.excess[node]
         while excess > 0:
-            lowest = UNREACHED
-            downhill = unsigned(0)
-            for arc in arcs_of(graph, node):
-                there = height[graph.head[arc]]
-                there = there if residual[arc] > 0 else UNREACHED
-                downhill = arc if there < lowest else downhill
-                lowest = min(there, lowest)
+            downhill, lowest = _best_arc(graph, height, node, excess)
             if lowest >= height[node]:
                 if relabels_left == 0:
                     break
@@ -200,17 +211,15 @@ def _discharge(graph: Graph, search: Search) -> None:
 
 @kernel
 def _should_transpose(graph: Graph, search: Search) -> bool:
-    """Whether the search met a SPARSE excess that outweighs the deficits. A node's arcs limit its share."""
+    """Whether the search met a sparse excess that outweighs the deficits. A node's arcs limit its share."""
     reached = search.reached[: search.counts[0]]
+    if not is_sparse(graph, reached):
+        return False
     surplus = 0.0
-    n_unbalanced = 0
     for node in reached:
         excess = graph.excess[node]
         if excess == 0:
             continue
-        n_unbalanced += 1
-        if n_unbalanced > SPARSE * len(reached):
-            return False
         capacity = 0.0
         for arc in arcs_of(graph, node):
             left = graph.residual[arc if excess > 0 else graph.reverse[arc]]

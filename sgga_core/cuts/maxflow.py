@@ -25,12 +25,12 @@ from sgga_core.runtime.lanes import prefetch
 from sgga_core.runtime.short_loops import unsigned
 
 UNREACHED = 2**30  # in place of a height
-# Relabelings in a round, for each node that its search reached. More would save searches, and send more
-# excess astray.
-RELABELS = 0.2
+# Relabeling ends when a round has looked at so many arcs for each one that its search did. More would save
+# searches, and send more excess astray.
+ROUND_WORK = 1.0
 # Transposing takes a few passes over the graph. It can pay only if the search reaches this share of it.
 WIDE = 0.25
-AHEAD = 6  # places in a queue: a node's arcs are fetched from memory so long before its turn
+AHEAD = 8  # places in a queue: a node's arcs are fetched from memory so long before its turn
 
 
 class Search(NamedTuple):
@@ -114,6 +114,8 @@ def _fetch(graph: Graph, search: Search, queue: np.ndarray, at: int, stop: int) 
         prefetch(graph.residual, arc)
         prefetch(graph.excess, node)
         prefetch(search.height, node)
+        for soon in arcs_of(graph, queue[unsigned(at + AHEAD // 4)]):
+            prefetch(graph.residual, graph.reverse[soon])
 
 
 @kernel
@@ -156,12 +158,13 @@ def _search_from_deficits(graph: Graph, search: Search, nodes: np.ndarray) -> No
 
 
 @inline
-def _best_arc(graph: Graph, height: np.ndarray, node: int, excess: float) -> tuple[int, int]:
+def _best_arc(graph: Graph, height: np.ndarray, node: int) -> tuple[int, int]:
     """A residual arc to the lowest neighbour, and that one's height, which is UNREACHED if there is none.
 
     On a tie it prefers an arc that takes the whole excess, and then one to a node that has some too. Either
     leaves fewer nodes active. The three are the digits of one key, which spares the processor a branch.
     """
+    excess = graph.excess[node]
     best_key = 4 * UNREACHED
     best_arc = unsigned(0)
     for arc in arcs_of(graph, node):
@@ -174,39 +177,47 @@ def _best_arc(graph: Graph, height: np.ndarray, node: int, excess: float) -> tup
 
 
 @inline
+def _push(graph: Graph, active: np.ndarray, back: int, node: int, arc: int) -> int:
+    """Push as much of a node's excess along an arc as fits. Returns the new back of the queue."""
+    other = graph.head[arc]
+    flow = min(graph.excess[node], graph.residual[arc])
+    before = graph.excess[other]
+    graph.residual[arc] -= flow
+    graph.residual[graph.reverse[arc]] += flow
+    graph.excess[node] -= flow
+    graph.excess[other] = before + flow
+    active[unsigned(back)] = other  # it stays in the queue only if it has just become active
+    back += (before <= 0) & (before + flow > 0)
+    return back if back < len(active) else 0
+
+
+@inline
 def _discharge(graph: Graph, search: Search) -> None:
     """Push each active node's excess downhill, first in and first out, until none of it can move."""
-    residual = graph.residual
     height = search.height
     active = search.active
-    relabels_left = int(RELABELS * search.counts[0]) + 1
+    mean_degree = len(graph.head) / len(graph.excess)
+    arcs_left = int(ROUND_WORK * search.counts[0] * mean_degree)
     front = 0
     back = search.counts[1]
     while front != back:
         _fetch(graph, search, active, front, back)
         node = active[unsigned(front)]
         front = front + 1 if front + 1 < len(active) else 0
-        excess = graph.excess[node]
-        while excess > 0:
-            downhill, lowest = _best_arc(graph, height, node, excess)
+        while graph.excess[node] > 0:
+            best, lowest = _best_arc(graph, height, node)
+            arcs_left -= graph.first[node + 1] - graph.first[node]
             if lowest >= height[node]:
-                if relabels_left == 0:
+                if arcs_left < 0:
                     break
-                relabels_left -= 1
                 height[node] = min(lowest + 1, UNREACHED)
                 if lowest == UNREACHED:
                     break
-            other = graph.head[downhill]
-            flow = min(excess, residual[downhill])
-            residual[downhill] -= flow
-            residual[graph.reverse[downhill]] += flow
-            excess -= flow
-            before = graph.excess[other]
-            graph.excess[other] = before + flow
-            active[unsigned(back)] = other  # it stays in the queue only if it has just become active
-            back += (before <= 0) & (before + flow > 0)
-            back = back if back < len(active) else 0
-        graph.excess[node] = excess
+            back = _push(graph, active, back, node, best)
+            if graph.excess[node] > 0:  # one pass serves the rest, however many arcs the node has
+                for arc in arcs_of(graph, node):
+                    if height[graph.head[arc]] == lowest and min(graph.residual[arc], graph.excess[node]) > 0:
+                        back = _push(graph, active, back, node, arc)
 
 
 @kernel

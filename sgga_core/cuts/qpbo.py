@@ -55,6 +55,24 @@ def decide(graph: Graph, sink_side: np.ndarray) -> Decision:
     return Decision(np.concatenate([settled, doubtful[own > mirror]]), doubtful[own == mirror])
 
 
+def submodular_part(graph: Graph, undecided: np.ndarray) -> np.ndarray:
+    """Some of these nodes, of which no two share a non-submodular edge. The keenest to take 1 come first."""
+    return _independent_set(graph, undecided[np.argsort(graph.excess[undecided], kind="stable")])
+
+
+@kernel
+def _independent_set(graph: Graph, candidates: np.ndarray) -> np.ndarray:
+    """An (n,) mask."""
+    is_chosen = np.zeros(len(graph.excess), np.bool_)
+    for node in candidates:
+        is_chosen[node] = True
+        for arc in arcs_of(graph, node):
+            if graph.residual[arc] < 0 and is_chosen[graph.head[arc]]:
+                is_chosen[node] = False
+                break
+    return is_chosen
+
+
 def _round_to_whole_numbers(graph: Graph) -> None:
     """Scale up and drop the last bits, so that flows add up exactly and the two halves stay mirrored."""
     greatest_inflow = 2 * np.diff(graph.first).max() * graph.residual.max()

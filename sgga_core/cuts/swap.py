@@ -7,7 +7,7 @@ such labeling. Where that choice is not submodular, the move is a fusion, and QP
 import numpy as np
 
 from sgga_core.cuts.fusion import Fusion
-from sgga_core.cuts.graph import Graph
+from sgga_core.cuts.graph import Graph, preflow
 from sgga_core.cuts.maxflow import small_minimum_cut
 from sgga_core.cuts.moves import Choice, accept, add_edges, add_nodes
 from sgga_core.cuts.proposals import coarse_to_fine
@@ -112,6 +112,7 @@ def _swap_batch(
         add_nodes(terms, graph, choice, nodes)
         if add_edges(terms, links, graph, choice, is_stale, np.bool_(False), nodes):
             return n_done
+        preflow(graph, nodes)
         for member in small_minimum_cut(graph, nodes):
             proposal[member] = beta
         n_changing = 0

@@ -10,7 +10,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_flow
 
 import sgga_core as sg
+from sgga_core.cuts import proposals
+from sgga_core.cuts.binary import as_binary, roof_dual
 from sgga_core.cuts.fusion import Fusion
+from sgga_core.model import blocks
 
 pytestmark = pytest.mark.kernels
 
@@ -151,14 +154,93 @@ def test_fusion_beats_both_and_is_exact_on_trees(infinite, tree):
             assert mrf.energy(fused) == pytest.approx(naive.all_energies(mrf)[np.ix_(*np.c_[a, b])].min())
 
 
-def test_reused_buffers_and_any_starting_flows_give_the_same_gain():
-    mrf, rng = naive.random_grid(0, (20, 25), sg.truncated_quadratic(6, weight=4)), np.random.default_rng(0)
-    fusion, labels = Fusion(mrf), mrf.cheapest_labels().ravel()
-    for alpha in [*range(6)] * 2:
-        proposal = np.where(rng.random(mrf.n_nodes) < 0.8, np.int32(alpha), labels)
-        before, expected = mrf.energy(labels), Fusion(mrf).fuse(labels.copy(), proposal)
-        gain = fusion.fuse(labels, proposal, key=alpha % 2)
-        assert gain == expected == before - mrf.energy(labels)
+@pytest.mark.parametrize("table", [9 * sg.potts(6), sg.truncated_linear(6, weight=4)])
+def test_a_kept_graph_gives_the_same_moves_as_a_new_one(table):
+    mrf = naive.random_grid(0, (20, 25), table)
+    rng = np.random.default_rng(0)
+    fusion = Fusion(mrf)
+    labels = mrf.cheapest_labels().ravel()
+    total = 0
+    for turn, alpha in enumerate([*range(6)] * 4):
+        disturbed = rng.integers(mrf.n_nodes, size=5)
+        labels[disturbed] = rng.integers(6, size=5)
+        proposal = proposals.constant(mrf, labels, alpha)
+        before = mrf.energy(labels)
+        expected = labels.copy()
+        Fusion(mrf).fuse(expected, proposal)
+        gain = fusion.fuse(labels, proposal, key=alpha if turn % 5 else None)
+        assert np.array_equal(labels, expected)
+        assert gain == before - mrf.energy(labels)
+        total += gain
+    assert total > 0
+
+
+def test_fusion_on_any_tables_reports_its_gain_and_ends_below_both():
+    n_beyond_qpbo = 0
+    for seed in range(100):
+        mrf = tied_model(seed, n=30)
+        rng = np.random.default_rng(seed)
+        fusion = Fusion(mrf)
+        for _ in range(3):
+            labels, proposal = rng.integers(2, size=(2, mrf.n_nodes), dtype=np.int32)
+            before = mrf.energy(labels)
+            plain_gain = Fusion(mrf, qpbo_only=True).fuse(labels.copy(), proposal)
+            gain = fusion.fuse(labels, proposal, key="rival")
+            assert gain == before - mrf.energy(labels) >= plain_gain
+            assert mrf.energy(labels) <= mrf.energy(proposal)
+            n_beyond_qpbo += gain > plain_gain
+    assert n_beyond_qpbo > 5
+
+
+def test_fusion_cuts_a_frustrated_graph_on_which_qpbo_decides_nothing():
+    mrf = sg.MRF(np.zeros((5, 2)), [(p, (p + 1) % 5) for p in range(5)], np.eye(2))
+    labels = np.zeros(5, np.int32)
+    assert Fusion(mrf, qpbo_only=True).fuse(labels, 1 - labels) == 0
+    assert Fusion(mrf).fuse(labels, 1 - labels) == 4
+
+
+def test_shifted_proposals_minimise_a_convex_model():
+    rng = np.random.default_rng(0)
+    levels = np.arange(5)
+    edges = list(itertools.combinations(range(6), 2))
+    for _ in range(10):
+        offsets = rng.normal(0, 2, (len(edges), 1, 1))
+        unary = (levels - rng.uniform(0, 4, (6, 1))) ** 2
+        mrf = sg.MRF(unary, edges, (levels[:, None] - levels - offsets) ** 2)
+        fusion = Fusion(mrf)
+        labels = np.zeros(6, np.int32)
+        while any(fusion.fuse(labels, proposals.shifted(mrf, labels, step), step) for step in (1, -1)):
+            pass
+        assert mrf.energy(labels) == pytest.approx(naive.optimum(mrf))
+
+
+@pytest.mark.parametrize("n_seeds", [(3, 40), (40, 3), (2000, 2000)])
+def test_a_cut_in_blocks_equals_scipy_on_any_number_of_threads(n_seeds, monkeypatch):
+    """The seeds of either label may be the fewer, which decides the direction of the search."""
+    monkeypatch.setattr(blocks, "LEAST_WORK", 1)
+    rng = np.random.default_rng(0)
+    unary = np.zeros((150, 30, 2), int)
+    for label, count in enumerate(n_seeds):
+        unary[rng.integers(150, size=count), rng.integers(30, size=count), label] = 50
+    mrf = sg.MRF.grid(unary, sg.potts(2), [rng.integers(9, size=shape) for shape in ((150, 29), (149, 30))])
+    n = mrf.n_nodes
+    nodes = np.arange(n)
+    arcs = np.r_[mrf.edges, mrf.edges[:, ::-1], np.c_[np.full(n, n), nodes], np.c_[nodes, np.full(n, n + 1)]]
+    capacities = np.r_[mrf.weights, mrf.weights, mrf.unary[:, 1], mrf.unary[:, 0]].astype(int)
+    expected = maximum_flow(csr_array((capacities, tuple(arcs.T)), shape=(n + 2, n + 2)), n, n + 1).flow_value
+
+    def one_cut(mrf, labels, rng):
+        yield roof_dual(mrf, as_binary(mrf))[0]
+
+    one, two = (sg.solve(mrf, one_cut, threads=threads) for threads in (1, 2))
+    assert one.energy == expected
+    assert np.array_equal(one.labels, two.labels)
+
+
+def test_a_label_that_no_edge_can_pay_for_is_not_viable():
+    mrf = sg.MRF([[0, 1, 1.5], [9, 0, 0.5]], [(0, 1)], sg.potts(3))
+    assert np.array_equal(as_binary(mrf), [[0, 1], [1, 2]])
+    assert as_binary(sg.MRF(mrf.unary, [(0, 1)], 2 * sg.potts(3))) is None
 
 
 def test_bad_models_and_labelings_are_refused():

@@ -86,7 +86,7 @@ def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:
     exact, finite, _ = prepare(mrf)
     better, worse = sorted(candidates, key=finite.energy)
     fused = better.copy()
-    Fusion(finite).fuse(fused, worse)
+    Fusion(finite, qpbo_only=True).fuse(fused, worse)
     best = min([*candidates, fused], key=lambda labels: (exact.energy(labels), finite.energy(labels)))
     return best.reshape(mrf.shape).astype(np.int64)
 

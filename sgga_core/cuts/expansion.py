@@ -16,7 +16,7 @@ from sgga_core.model.mrf import MRF
 
 def expansion(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     """Offer each label in turn to all nodes at once, until none helps. An iteration offers every label."""
-    yield from expand(Fusion(mrf), labels)
+    yield from expand(Fusion(mrf, qpbo_only=True), labels)
 
 
 def expand(fusion: Fusion, labels: Labels) -> Steps:

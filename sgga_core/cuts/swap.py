@@ -32,7 +32,7 @@ def swap(mrf: MRF, labels: Labels, rng: np.random.Generator) -> Steps:
     cheapest = int(np.argmin(totals))
     labels[:] = min(labels, np.full_like(labels, cheapest), key=mrf.energy)
     order = (cheapest + np.array(coarse_to_fine(mrf.max_labels))) % mrf.max_labels
-    fusion = Fusion(mrf)
+    fusion = Fusion(mrf, qpbo_only=True)
     graph = fusion.graph.emptied()
     is_stale = np.ones(mrf.max_labels, bool)  # the labels in or beside which something changed
     while is_stale.any():

@@ -61,7 +61,7 @@ def mcmc_gd(
     starts = [*sorted(anchors, key=mrf.energy), labels]
     bath = HeatBath(mrf)
     population = [Chain(bath, starts[rung % len(starts)].copy()) for rung in range(chains)]
-    fusion = Fusion(mrf)
+    fusion = Fusion(mrf, qpbo_only=True)
     for done in range(rounds):
         temperatures = [cooled(first, cold, (done + 1) / rounds) for first in ladder]
         for chain, temperature in zip(population, temperatures, strict=True):

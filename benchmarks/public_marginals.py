@@ -29,8 +29,8 @@ TIME_LIMIT = 20
 MATCH = 0.001  # the largest error of a probability that counts as a match
 # pyAgrum is ended after so many seconds of inference, or so many in all. More would let it finish more
 # models, and make the benchmark far longer.
-PEER_SECONDS = 5
-PEER_SECONDS_IN_ALL = 10
+PEER_SECONDS = 4
+PEER_SECONDS_IN_ALL = 8
 PEER_BYTES = 4 * 2**30
 
 

@@ -12,6 +12,7 @@ go. With a soft minimum in place of the minimum, the same steps give log Z.
 | `search.py`      | tries orders for as long as that pays                                       |
 | `parts.py`       | fits the tables into memory: part by part, and by conditioning              |
 | `planning.py`    | puts those together: a `Plan` within a budget, or none                      |
+| `blocks.py`      | adds up a bucket's table, a block at a time                                 |
 | `passes.py`      | the kernels that compute the messages, and from them the marginals          |
 | `eliminator.py`  | holds their memory, and runs them in slices                                 |
 | `decoding.py`    | reads labelings from the messages: the best, samples, the M best            |

@@ -9,8 +9,8 @@ import heapq
 import numpy as np
 from numpy.random import Generator
 
+from sgga_core.exact.blocks import Tables, cost_of, own_cost_place
 from sgga_core.exact.buckets import INPUT_WORK, input_numbers
-from sgga_core.exact.passes import Tables, cost_of, own_cost_place
 from sgga_core.exact.pruning import label_at
 from sgga_core.runtime.context import checkpoint, slices
 from sgga_core.runtime.jit import lazy_kernel, subroutine

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sgga_core.exact.blocks import Scratch, Tables
 from sgga_core.exact.buckets import Buckets
-from sgga_core.exact.passes import Probabilities, Scratch, Tables, pass_downward, pass_upward
+from sgga_core.exact.passes import Probabilities, pass_downward, pass_upward
 from sgga_core.exact.pruning import Domains
 from sgga_core.model.factors import Factors
 from sgga_core.runtime.context import SLICE, checkpoint
@@ -67,10 +68,11 @@ class Eliminator:
         """Cut a pass into ranges of buckets and of their blocks, with checkpoints between."""
         layout = self.buckets.layout
         n_blocks = int(layout.first_block[-1])
-        if self.buckets.work <= SLICE:
+        step = SLICE / 4  # the work is that of minimising, and a summing pass takes longer
+        if self.buckets.work <= step:
             yield (0, len(layout.row)), (0, n_blocks)
             return
-        inner_cuts = np.interp(np.arange(0, self.buckets.work, SLICE), layout.work_before, layout.first_block)
+        inner_cuts = np.interp(np.arange(0, self.buckets.work, step), layout.work_before, layout.first_block)
         cuts = np.unique([*inner_cuts.astype(np.int64), n_blocks])
         first_buckets = np.searchsorted(layout.first_block, cuts[:-1], side="right") - 1
         end_buckets = np.searchsorted(layout.first_block, cuts[1:])

@@ -8,6 +8,7 @@ from sgga_core.driver.step import Step
 from sgga_core.formats import load, save
 from sgga_core.formats.pictures import read_image
 from sgga_core.inference import Marginals, best_labelings, marginals, sample
+from sgga_core.learning import combine, learn
 from sgga_core.model.contrast import contrast_weights
 from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.mrf import MRF
@@ -24,10 +25,12 @@ __all__ = [
     "Step",
     "Trace",
     "best_labelings",
+    "combine",
     "contrast_weights",
     "datasets",
     "fuse",
     "iterate",
+    "learn",
     "load",
     "marginals",
     "max_flow",

@@ -7,6 +7,7 @@ together. Ctrl-C raises KeyboardInterrupt, since half a picture is no answer.
 from sgga_core.photographs.deblurring import deblur
 from sgga_core.photographs.denoising import denoise
 from sgga_core.photographs.depth import disparity
+from sgga_core.photographs.refinement import learn_refinement, refine
 from sgga_core.photographs.regions import cut_out, segment
 
-__all__ = ["cut_out", "deblur", "denoise", "disparity", "segment"]
+__all__ = ["cut_out", "deblur", "denoise", "disparity", "learn_refinement", "refine", "segment"]

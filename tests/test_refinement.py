@@ -109,10 +109,12 @@ def test_tiles_leave_no_seams(shape, monkeypatch):
 
 def test_learning_and_refining_use_the_same_energy():
     energy = refinement.Energy(scored_picture(IMAGE, P, -1))
-    terms = energy.terms(energy.tiles[0])
+    terms = energy.terms(window=())
     weights = np.array([0.5, 2, 3])
     learnt_on = sg.combine(terms.separate_models(), weights)
-    assert np.isclose(learnt_on.energy(TRUTH), terms.model(weights).energy(TRUTH))
+    model = sg.photographs.refinement_model(IMAGE, P, weights)
+    assert np.isclose(learnt_on.energy(TRUTH), model.energy(TRUTH))
+    assert wrong(sg.solve(model).labels, refine(IMAGE, P, weights)) < 0.01
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

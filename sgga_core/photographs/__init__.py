@@ -7,7 +7,16 @@ together. Ctrl-C raises KeyboardInterrupt, since half a picture is no answer.
 from sgga_core.photographs.deblurring import deblur
 from sgga_core.photographs.denoising import denoise
 from sgga_core.photographs.depth import disparity
-from sgga_core.photographs.refinement import learn_refinement, refine
+from sgga_core.photographs.refinement import learn_refinement, refine, refinement_model
 from sgga_core.photographs.regions import cut_out, segment
 
-__all__ = ["cut_out", "deblur", "denoise", "disparity", "learn_refinement", "refine", "segment"]
+__all__ = [
+    "cut_out",
+    "deblur",
+    "denoise",
+    "disparity",
+    "learn_refinement",
+    "refine",
+    "refinement_model",
+    "segment",
+]

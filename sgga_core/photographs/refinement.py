@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sgga_core import checks
+from sgga_core import checks, limits
 from sgga_core.formats.pictures import Picture
 from sgga_core.learning import learn
 from sgga_core.learning.problem import UNKNOWN, naming_example
@@ -28,9 +28,10 @@ from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts
 from sgga_core.photographs.class_colours import ClassColours
 from sgga_core.photographs.scores import ScoredPicture, scored_picture
-from sgga_core.photographs.tiles import Batch, Tile, cover
+from sgga_core.photographs.tiles import Batch, cover
 
-WEIGHTS = (1.0, 1.0, 1.0)  # of scores, colours and outlines, rounded from `learn_refinement` on photographs
+# Of scores, colours and outlines: what `learn_refinement` finds in benchmarks/refinement.py, rounded.
+WEIGHTS = (0.7, 0.8, 0.65)
 # These are added to each probability, so that no cost is infinite. Less would trust small probabilities more.
 # The colours are doubted more, so that they alone do not overrule a network that is sure.
 SCORE_DOUBT = 0.01
@@ -82,10 +83,10 @@ class Energy:
         depth = math.prod(picture.shape[2:])  # a volume's tiles run along the whole of its last axis
         self.tiles = cover(picture.shape, depth * (picture.n_classes + EDGE_COSTS), enlarged=TILES)
 
-    def terms(self, tile: Tile) -> Terms:
-        colours = self.picture.colours[tile.window]
+    def terms(self, window: tuple[slice, ...]) -> Terms:
+        colours = self.picture.colours[window]
         return Terms(
-            _costs(self.picture.probabilities_in(tile.window), SCORE_DOUBT),
+            _costs(self.picture.probabilities_in(window), SCORE_DOUBT),
             self.colour_costs.take(self.class_colours.bins(colours), axis=0),
             contrast_weights(colours, CONNECTIVITY[len(self.picture.shape)], channel_axis=-1),
             self.smoothness,
@@ -108,16 +109,28 @@ def refine(
     channel_axis: the axis of the classes in `probabilities`. A single channel p, or None for no such axis,
         stands for the two classes 1 - p and p.
     """
-    weights = checked_weights(WEIGHTS if weights is None else weights, len(WEIGHTS))
-    if weights[-1] < 0:
-        raise ValueError(f"the last weight, that of the outlines, must not be negative, but is {weights[-1]}")
+    weights = _checked_weights(weights)
     picture = scored_picture(image, probabilities, channel_axis)
     batch = Batch(_solver(picture.n_classes), **options)
     labels = np.empty(picture.shape, np.int64)
     energy = Energy(picture)
     for tile in batch.over(energy.tiles):
-        labels[tile.core] = batch.solve(energy.terms(tile).model(weights))[tile.inner]
+        labels[tile.core] = batch.solve(energy.terms(tile.window).model(weights))[tile.inner]
     return labels
+
+
+def refinement_model(
+    image: Picture,
+    probabilities: ArrayLike,
+    weights: ArrayLike | None = None,
+    *,
+    channel_axis: int | None = -1,
+) -> MRF:
+    """The energy that `refine` minimises, in one piece: for its marginals, or to fix some labels in it."""
+    weights = _checked_weights(weights)
+    picture = scored_picture(image, probabilities, channel_axis)
+    limits.check_unary(math.prod(picture.shape), picture.n_classes)
+    return Energy(picture).terms(window=()).model(weights)
 
 
 def learn_refinement(
@@ -140,11 +153,18 @@ def learn_refinement(
             truth = _checked_truth(example[2], picture)
         energy = Energy(picture)
         for tile in energy.tiles:
-            pieces.append((energy.terms(tile).separate_models(), truth[tile.window]))
+            pieces.append((energy.terms(tile.window).separate_models(), truth[tile.window]))
         n_classes = max(n_classes, picture.n_classes)
     if not pieces:
         raise ValueError("examples must be a list of at least one triple (image, probabilities, truth)")
     return learn(pieces, init=WEIGHTS, tolerance=TOLERANCE, options=_solver(n_classes), progress=progress)
+
+
+def _checked_weights(weights: ArrayLike | None) -> np.ndarray:
+    values = checked_weights(WEIGHTS if weights is None else weights, len(WEIGHTS))
+    if values[-1] < 0:
+        raise ValueError(f"the last weight, that of the outlines, must not be negative, but is {values[-1]}")
+    return values
 
 
 def _solver(n_classes: int) -> dict[str, Any]:

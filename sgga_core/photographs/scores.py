@@ -49,7 +49,7 @@ class ScoredPicture(NamedTuple):
     def blur(self) -> float:
         """Over about how many pixels one class gives way to the next: 1 if it does so at once.
 
-        A ramp of height h and width w has w steps of h / w. Their sum is h, and that of their squares h^2 / w.
+        A ramp of height h has w steps of h / w. Their sum is h, and the sum of their squares is h^2 / w.
         """
         total = 0.0
         squares = 0.0

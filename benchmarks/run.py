@@ -8,10 +8,14 @@ import sys
 from importlib.metadata import version
 
 from deadlines import deadlines
+from kinds import cliffs, gset, kinds
 from speed import everyday, middlebury, other_kinds
 from start_and_scale import scale, start
 
-SECTIONS = {run.__name__: run for run in (everyday, middlebury, other_kinds, deadlines, scale, start)}
+SECTIONS = {
+    run.__name__: run
+    for run in (everyday, middlebury, kinds, gset, cliffs, other_kinds, deadlines, scale, start)
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(SECTIONS):

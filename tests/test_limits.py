@@ -57,7 +57,7 @@ def test_a_deadline_bites_within_an_iteration(method, now, monkeypatch):
 
 
 def test_the_default_uses_its_time_unless_the_gap_closes_or_is_tolerated(now):
-    now.tick, mrf = 1e-3, spin_glass()
+    now.tick, mrf = 1e-2, spin_glass(side=40)
     searching, content = sg.solve(mrf, time_limit=10), sg.solve(mrf, time_limit=10, tolerance=10)
     assert (searching.stopped, content.stopped) == ("time_limit", "converged")
     assert searching.energy < content.energy

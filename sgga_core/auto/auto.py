@@ -2,13 +2,16 @@
 
 from collections.abc import Collection, Iterator
 
+import numpy as np
 from numpy.random import Generator
 
 from sgga_core.auto import stages
 from sgga_core.auto.search import Search
 from sgga_core.driver.options import checked_parts, checked_tolerance
 from sgga_core.driver.renumbering import in_local_order
-from sgga_core.driver.step import Steps
+from sgga_core.driver.step import Step, Steps, score
+from sgga_core.exact.elimination import minimise
+from sgga_core.exact.planning import plan_elimination
 from sgga_core.model.base import Labels, Model
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import current, note
@@ -16,24 +19,25 @@ from sgga_core.runtime.context import current, note
 STAGES: tuple[type[stages.Stage], ...] = (
     stages.MinimumCut,
     stages.MessagePassing,
+    stages.Descent,
     stages.FusionMoves,
     stages.Graduation,
     stages.Sampling,
     stages.RegionSolving,
-    stages.Elimination,
+    stages.Proof,
 )
 
 TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove more, and take longer.
-# A lower energy is a gain if it is this share of the tolerance, and for a turn of more than so many operations,
-# that much more. A smaller share or a longer turn would go on for smaller gains.
+# A lower energy is a gain if it is this share of the tolerance, and after a turn of more than so many
+# operations, that much more. A smaller share or a longer turn would go on for smaller gains.
 LEAST_GAIN = 0.1
 LONG_TURN = 2**30
-# A turn that leaves at most this share of the gap is closing it. More would wait longer for slow messages.
-CONVERGING = 0.75
+CONVERGING = 0.75  # a turn that leaves at most this share of the gap is closing it. More would wait longer.
 # A stage is idle if another turn would take it past its share of this much work without a gain: so many
 # operations, or sweeps over a small model. More would end lower where the gap stays open, and later.
 PATIENCE = 2**27
 PATIENCE_SWEEPS = 2**11
+INSTANT = 2**22  # operations, a few milliseconds: a model that elimination solves in these needs no stages
 
 
 def auto(
@@ -54,6 +58,7 @@ def auto(
 
     def run(model: Model, labels: Labels) -> Steps:
         search = Search(model, labels, rng, parts)
+        search.raise_bound(model.constant + model.analysis.least_energy)
         for work in _turns(search, LEAST_GAIN * share, wants_gap=tolerance is not None):
             yield search.step()
             # A little more work costs the user nothing, so the default tolerance takes time to grow.
@@ -61,20 +66,16 @@ def auto(
             if search.gap <= grown * share * search.size:
                 return
 
-    # A small, narrow model is solved before anything is renumbered, laid out or compiled.
-    search = Search(model, labels, rng, parts)
-    for _ in stages.Elimination(search).turn():
-        note(stages.Elimination.name)
-        yield search.step()
-        return
-    yield from in_local_order(model, labels, run) if isinstance(model, MRF) else run(model, labels)
+    if _eliminate(model, labels):
+        yield Step(labels, score(model, labels))
+    elif isinstance(model, MRF):
+        yield from in_local_order(model, labels, run)
+    else:
+        yield from run(model, labels)
 
 
 def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float]:
-    """Give the stages turns until all are idle. Yields the work so far, whenever there may be news.
-
-    wants_gap: the user has asked for a proof, so a narrower gap is a gain in itself.
-    """
+    """Give the stages turns until all are idle. Yields the work so far, whenever there may be news."""
     able = [stage(search) for stage in STAGES if stage.can_run(search)]
     spent = dict.fromkeys(able, 0.0)  # each stage's work
     fruitless = dict.fromkeys(able, 0.0)  # its work since the last gain that it could build on
@@ -83,7 +84,8 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
 
     def is_idle(stage: stages.Stage) -> bool:
         """Under a time limit, no stage is idle while it has something new to try."""
-        is_overdrawn = fruitless[stage] > 0 and fruitless[stage] + stage.work > stage.share * patience
+        has_tried = fruitless[stage] > 0 and stage.n_turns >= stage.fewest_turns
+        is_overdrawn = has_tried and fruitless[stage] + stage.work > stage.share * patience
         return stage.is_spent or (is_overdrawn and not is_timed)
 
     def used_share(stage: stages.Stage) -> float:
@@ -101,16 +103,27 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
         for _ in stage.turn():
             yield sum(spent.values())
 
-        is_converging = search.gap <= CONVERGING * gap and not stage.is_spent
-        has_gained = energy - search.energy > least_gain * search.size * max(1, work / LONG_TURN)
-        if has_gained:
-            fruitless.update((other, 0.0) for other in able if other.improves_the_best)
-        if has_gained or (is_converging and wants_gap):
-            fruitless[stage] = 0.0
+        if energy - search.energy > least_gain * search.size * max(1, work / LONG_TURN):
+            fruitless.update((other, 0.0) for other in able if other.uses_the_best or other is stage)
 
+        # A stage that is closing the gap keeps the turn, unless it would then cost more than all the others.
+        if search.gap <= CONVERGING * gap and not stage.is_spent:
+            others_work = sum(max(spent[other], other.work) for other in able if other is not stage)
+            if wants_gap or stage.work <= others_work:
+                continue
         waiting = [other for other in able if not is_idle(other)]
         if not waiting:
             return
-        # A stage that is closing the gap goes on, if that costs less than the turns which it may spare.
-        if not (is_converging and stage.work <= sum(other.work for other in waiting)):
-            stage = min(waiting, key=used_share)
+        stage = min(waiting, key=used_share)
+
+
+def _eliminate(model: Model, labels: Labels) -> bool:
+    """Write the optimum into `labels`, if that takes no time. Nothing is then laid out or compiled."""
+    plan = plan_elimination(model, INSTANT) if model.analysis.sweep_work <= INSTANT else None
+    if plan is None or plan.work > INSTANT:
+        return False
+    note("elimination")
+    best, optimum = minimise(plan)
+    if optimum < np.inf:  # else no labeling is finite, and the start is as good as any
+        labels[:] = best
+    return True

@@ -12,6 +12,7 @@ from sgga_core.cuts.binary import as_binary
 from sgga_core.cuts.crossover import crossover
 from sgga_core.cuts.fusion import Fusion
 from sgga_core.driver.step import Step, score
+from sgga_core.messages.trws_messages import Messages
 from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
 from sgga_core.model.submodels import condition
@@ -50,6 +51,10 @@ class Search:
     @cached_property
     def choice(self) -> Any:
         return as_binary(self.model)
+
+    @cached_property
+    def messages(self) -> Messages:
+        return Messages(self.model)
 
     @cached_property
     def fusion(self) -> Fusion:

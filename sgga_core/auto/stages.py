@@ -14,12 +14,11 @@ from sgga_core.cuts import proposals
 from sgga_core.cuts.binary import roof_dual
 from sgga_core.cuts.expansion import expand
 from sgga_core.driver.step import best_of, exhaust
-from sgga_core.exact.elimination import minimise
-from sgga_core.exact.planning import plan_elimination
+from sgga_core.exact.prover import Prover
+from sgga_core.local.icm import icm
 from sgga_core.local.sampler import Sampler
-from sgga_core.messages.trws_messages import Messages
 from sgga_core.model.mrf import MRF
-from sgga_core.runtime.context import CALL, current
+from sgga_core.runtime.context import CALL, SLICE, current
 from sgga_core.sgga.schedule import kept_shares
 from sgga_core.sgga.sgga import DESCENT_ITERATIONS, sgga, sgga_work
 
@@ -31,7 +30,8 @@ class Stage(ABC):
     needs_pairs = True  # whether it runs only on an MRF
     part = ""  # the word with which `without` leaves it out
     share = 1.0  # of the work, beside the other stages' shares
-    improves_the_best = False  # whether it starts from the best labeling, so that a new one is a new chance
+    fewest_turns = 1  # before it can be called idle
+    uses_the_best = True  # whether a new best labeling is a new chance for it
 
     def __init__(self, search: Search) -> None:
         self.search = search
@@ -58,38 +58,6 @@ class Stage(ABC):
 
     @abstractmethod
     def _run(self) -> Turn: ...
-
-
-class Elimination(Stage):
-    """Variable elimination proves the optimum of a narrow model. Each turn tries with a larger budget."""
-
-    name = "elimination"
-    needs_pairs = False
-    share = 4.0
-    FIRST_BUDGET = 2**22  # operations: a few milliseconds
-    GROWTH = 8  # of the budget: less would try more often, and overshoot less
-    # A plan that fails takes about this share of its budget. One that succeeds ends the run.
-    FAILURE = 1 / 4
-
-    @property
-    def _budget(self) -> float:
-        return self.FIRST_BUDGET * float(self.GROWTH) ** self.n_turns
-
-    @property
-    def work(self) -> float:
-        return self.FAILURE * self._budget
-
-    def _run(self) -> Turn:
-        search = self.search
-        if search.model.analysis.sweep_work > self._budget:
-            return
-        plan = plan_elimination(search.model, self._budget)
-        if plan is not None and plan.work <= self._budget:
-            labels, optimum = minimise(plan)
-            if optimum < np.inf:  # else no labeling is finite, and ours is as good as any
-                search.labels[:] = labels
-            search.raise_bound(search.energy)
-            yield
 
 
 class MinimumCut(Stage):
@@ -123,14 +91,11 @@ class MessagePassing(Stage):
 
     name = "messages"
     share = 4.0
-    # Iterations of TRW-S and of sharpening in each turn; the last repeats. Longer first turns would end
-    # lower, and later.
-    ITERATIONS = ((5, 16), (8, 28), (20, 30), (40, 40), (80, 60), (160, 80), (320, 120))
+    fewest_turns = 2
+    # Iterations of TRW-S and of sharpening in each turn; the last repeats. One iteration is all that a forest
+    # needs. Longer early turns would end lower, and later.
+    ITERATIONS = ((1, 0), (5, 16), (8, 28), (20, 30), (40, 40), (80, 60), (160, 80), (320, 120))
     BOUND_EVERY = 7  # iterations: each bound is a chance to stop, and slows the messages a little
-
-    @cached_property
-    def messages(self) -> Messages:
-        return Messages(self.search.model)
 
     @property
     def _iterations(self) -> tuple[int, int]:
@@ -138,28 +103,48 @@ class MessagePassing(Stage):
 
     @property
     def work(self) -> float:
-        iteration_work = self.messages.work if self.n_turns else self.search.model.analysis.sweep_work
+        iteration_work = self.search.messages.work if self.n_turns else self.search.model.analysis.sweep_work
         return sum(self._iterations) * (iteration_work + CALL)
 
     def _run(self) -> Turn:
         search = self.search
+        messages = search.messages
         n_plain, n_sharp = self._iterations
-        decoded = np.empty_like(search.labels)
-        if self.n_turns == 0:  # which is all that a forest needs, and an early answer under a time limit
-            search.raise_bound(self.messages.iterate_with_bound(decoded))
-            search.take_or_merge(decoded)
-            yield
         for n_left in range(n_plain - 1, 0, -1):
             if n_left % self.BOUND_EVERY == 0:
-                search.raise_bound(self.messages.iterate_with_bound())
+                search.raise_bound(messages.iterate_with_bound())
                 yield
             else:
-                self.messages.iterate()
-        margins = np.empty(len(decoded), np.float32)
-        search.raise_bound(self.messages.iterate_with_bound(decoded, margins))
+                messages.iterate()
+        decoded = np.empty_like(search.labels)
+        margins = np.empty(len(decoded) if n_sharp else 0, np.float32)
+        search.raise_bound(messages.iterate_with_bound(decoded, margins))
         search.take_or_merge(decoded)
-        if "guidance" not in search.without:
-            sharpen(search, self.messages, nodes_in_doubt(search, decoded, margins), n_sharp)
+        if n_sharp and "guidance" not in search.without:
+            sharpen(search, messages, nodes_in_doubt(search, decoded, margins), n_sharp)
+        yield
+
+
+class Descent(Stage):
+    """ICM. It is the cheapest way to a sensible labeling where an iteration of anything else takes long."""
+
+    name = "icm"
+    needs_pairs = False
+    SWEEPS = 2  # that a run is worth, since it skips the nodes around which nothing has changed
+    settled_at = np.inf  # the energy at which it last ended
+
+    @property
+    def is_spent(self) -> bool:
+        return self.search.energy >= self.settled_at
+
+    @property
+    def work(self) -> float:
+        return self.SWEEPS * self.search.model.analysis.sweep_work + 4 * CALL
+
+    def _run(self) -> Turn:
+        search = self.search
+        exhaust(icm(search.model, search.labels, search.rng))
+        self.settled_at = search.energy
         yield
 
 
@@ -168,7 +153,6 @@ class FusionMoves(Stage):
 
     name = "expansion"
     part = "cuts"
-    improves_the_best = True
     FIRST_CYCLES = 3  # what its first turn is worth, in cycles over the labels
     settled_at = np.inf  # the energy at which a cycle gained nothing
 
@@ -220,7 +204,6 @@ class Sampling(Stage):
     needs_pairs = False
     part = "restarts"
     share = 8.0
-    improves_the_best = True
     # The first turn takes so many operations, but from the first to the second of these numbers of sweeps.
     # More would find more in it, and hold up the other stages.
     FIRST_WORK = 2**26
@@ -263,6 +246,7 @@ class Graduation(Stage):
 
     name = "sgga"
     part = "restarts"
+    uses_the_best = False
     RHOS = (0.5, 0.75, 0.9)  # of each turn; the last repeats. Each takes about twice as long.
 
     @property
@@ -287,7 +271,6 @@ class RegionSolving(Stage):
 
     name = "regions"
     needs_pairs = False
-    improves_the_best = True
     COUNT = 32  # regions in a turn
     BUDGET = 2**20  # operations for each: more solves larger regions, and fewer
 
@@ -301,6 +284,35 @@ class RegionSolving(Stage):
 
     def _run(self) -> Turn:
         self.regions.improve(self.search.labels, self.COUNT, self.BUDGET)
+        yield
+
+
+class Proof(Stage):
+    """The search of the method "exact", a little at a time."""
+
+    name = "exact"
+    needs_pairs = False
+    share = 4.0
+    FIRST_WORK = 2**24  # operations. They double with each turn, up to one slice.
+    prover: Prover | None = None
+
+    @property
+    def is_spent(self) -> bool:
+        return self.prover is not None and self.prover.is_finished
+
+    @property
+    def work(self) -> float:
+        return min(self.FIRST_WORK * 2.0 ** min(self.n_turns, 16), SLICE)
+
+    def _run(self) -> Turn:
+        search = self.search
+        if self.prover is None:
+            self.prover = Prover(search.model, search.messages if isinstance(search.model, MRF) else None)
+        try:
+            self.prover.advance(search.labels, self.work)
+        finally:  # also when the time is up
+            search.merge(self.prover.labels)
+        search.raise_bound(self.prover.bound)
         yield
 
 

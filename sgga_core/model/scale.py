@@ -14,7 +14,7 @@ from sgga_core.runtime.threads import in_rows
 # Typical costs are taken from so many nodes and as many factors. More would be steadier, and take longer.
 SAMPLE = 2048
 # Costs that are so many times all lower ones are constraints. Less would take more strong priors for one.
-CONSTRAINT_RATIO = 100
+CONSTRAINT_RATIO = 32
 GOLDEN_RATIO = 0.6180339887  # steps of this length fall in with no row length
 
 

@@ -10,6 +10,8 @@ Each node has a *height*, which estimates its distance to a deficit. The algorit
 Flow from many nodes merges and travels as one, which pays where paths are long. The search goes past an
 excess only if that is too small to fill the deficit, so a few deficits cost only the work near them.
 
+Where all paths are short, `augmenting.py` is faster, so `minimum_cut` begins with that.
+
 Another algorithm would replace `minimum_cut`, `small_minimum_cut` and `push_excess`. All three take the
 ascending uint32 `nodes` to work on, whose arcs to other nodes must have no capacity either way.
 """
@@ -18,6 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sgga_core.cuts.augmenting import cut_by_short_paths
 from sgga_core.cuts.graph import Graph, arcs_of, is_sparse, transpose
 from sgga_core.runtime.context import checkpoint
 from sgga_core.runtime.jit import inline, kernel
@@ -48,6 +51,9 @@ def minimum_cut(graph: Graph, nodes: np.ndarray) -> np.ndarray:
 
     Excess and deficits may both be left at other nodes than those that had them.
     """
+    sink_side = cut_by_short_paths(graph, nodes)
+    if sink_side is not None:
+        return sink_side
     search = _begin(graph, nodes)
     n_reached, n_active = search.counts
     # Excess that finds no deficit floods all that it can reach, so the side that has less should move.

@@ -130,7 +130,7 @@ def test_it_ends_no_worse_than_expansion_on_inpainting(seed):
 
 
 def noise_under_a_strong_prior():
-    return sg.MRF.grid(np.random.default_rng(0).random((60, 60, 6)), sg.potts(6, 0.4))
+    return sg.MRF.grid(np.random.default_rng(0).random((120, 120, 6)), sg.potts(6, 0.5))
 
 
 def spin_glass():
@@ -142,7 +142,7 @@ def spin_glass():
     ("part", "build", "iterations"),
     [
         ("guidance", noise_under_a_strong_prior, 2),
-        ("merging", noise_under_a_strong_prior, 2),
+        ("merging", noise_under_a_strong_prior, 3),
         ("cuts", lambda: stroked(sg.potts(5), side=160), 8),
         ("restarts", spin_glass, 14),
     ],

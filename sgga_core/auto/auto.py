@@ -31,7 +31,7 @@ TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove
 # A lower energy is a gain if it is this share of the tolerance, and after a turn of more than so many
 # operations, that much more. A smaller share or a longer turn would go on for smaller gains.
 LEAST_GAIN = 0.1
-LONG_TURN = 2**30
+LONG_TURN = 2**29
 CONVERGING = 0.75  # a turn that leaves at most this share of the gap is closing it. More would wait longer.
 # A stage is idle if another turn would take it past its share of this much work without a gain: so many
 # operations, or sweeps over a small model. More would end lower where the gap stays open, and later.

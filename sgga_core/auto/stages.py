@@ -191,8 +191,10 @@ class FusionMoves(Stage):
             proposal = proposals.constant(mrf, search.labels, alpha)
             search.fusion.fuse(search.labels, proposal, key=("constant", alpha))
         for step in (1, -1):
-            while search.fusion.fuse(search.labels, proposals.shifted(mrf, search.labels, step)):
-                pass
+            has_gained = True
+            while has_gained:
+                proposal = proposals.shifted(mrf, search.labels, step)
+                has_gained = search.fusion.fuse(search.labels, proposal, key=("shifted", step)) > 0
         if search.energy >= before:
             self.settled_at = before
 
@@ -211,7 +213,7 @@ class Sampling(Stage):
     GROWTH = 3  # of a turn: one long turn finds more than several short ones
     # Without a time limit, a turn grows to the greater of these. More would end lower, and later.
     MOST_WORK = 2**30
-    MOST_SWEEPS = 512
+    MOST_SWEEPS = 128
     LAST_SECONDS = 0.8  # the share of the time left that a turn may plan for. It finds most near its end.
     speed = np.inf  # operations a second, in the last turn
 

@@ -17,7 +17,6 @@ from sgga_core.local.gibbs import gibbs, gibbs_with_factors
 from sgga_core.messages.mean_field import mean_field
 from sgga_core.messages.sum_product import propagate, sum_product
 from sgga_core.model.base import Labels, Model
-from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.mrf import MRF, checked_pairwise
 from sgga_core.model.submodels import condition
 from sgga_core.runtime.context import Context
@@ -79,17 +78,10 @@ def _gibbs_joints(request: Request, iterations: float) -> Joints:
     rng = np.random.default_rng(request.seed)
     run = Context(iterations=iterations)
     model = request.model
-    if isinstance(model, MRF) and not model.has_one_label_count:  # the counting needs tables without padding
-        model = _as_factor_graph(model)
     found, tables = gibbs_with_factors(
         model, request.temperature, run, rng, finite_labeling, **request.options
     )
     return unpacked(request.model, found.flat, np.concatenate([np.empty(0), *map(np.ravel, tables)]))
-
-
-def _as_factor_graph(mrf: MRF) -> FactorGraph:
-    edges = [(ends, mrf.edge_table(edge)) for edge, ends in enumerate(mrf.edges)]
-    return FactorGraph(mrf.n_labels, edges).replaced(costs=mrf.costs)
 
 
 def best_estimate(request: Request, run: Context) -> Marginals:

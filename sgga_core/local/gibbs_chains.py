@@ -12,7 +12,7 @@ from numpy.random import Generator
 from sgga_core.local.conditionals import AnyRows, lay_out, softened_given_the_rest
 from sgga_core.local.heat_bath import pick
 from sgga_core.model.base import Model
-from sgga_core.model.factors import Factors, factor_cost, factor_entry
+from sgga_core.model.factors import Factors, factor_cost, slots_of
 from sgga_core.model.rows import to_probabilities, with_spare_lanes
 from sgga_core.runtime.jit import inline, kernel
 from sgga_core.runtime.lanes import LANES, load, store
@@ -111,7 +111,9 @@ def _advance(
                     store(sums, first + at, load(sums, first + at) + load(scratch, at))
         if is_true_model:
             for factor in range(len(first_count) - 1):
-                place = factor_entry(factors, factor, labels) - factors.start[factor]
+                place = 0  # not its entry in the table, which may be larger than these nodes need
+                for slot in slots_of(factors, factor):
+                    place = place * factors.n_labels[factors.nodes[slot]] + labels[factors.nodes[slot]]
                 counts[first_count[factor] + place] += 1
     return rise
 

@@ -9,12 +9,13 @@ from importlib.metadata import version
 
 from deadlines import deadlines
 from kinds import cliffs, gset, kinds
+from proofs import proofs
 from speed import everyday, middlebury, other_kinds
 from start_and_scale import scale, start
 
 SECTIONS = {
     run.__name__: run
-    for run in (everyday, middlebury, kinds, gset, cliffs, other_kinds, deadlines, scale, start)
+    for run in (everyday, middlebury, kinds, gset, cliffs, other_kinds, proofs, deadlines, scale, start)
 }
 
 if __name__ == "__main__":

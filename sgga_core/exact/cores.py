@@ -55,7 +55,10 @@ class _Outcome(NamedTuple):
 
 
 class Cores:
-    """allowance: how much of the gap may stay. `labels` is a copy, which the cores improve."""
+    """allowance: how much of the gap may stay.
+
+    `labels` is a copy, which the cores improve. `bound` is without the model's constant.
+    """
 
     def __init__(self, mrf: MRF, messages: Reparametrisation, labels: Labels, allowance: float) -> None:
         self.mrf = mrf
@@ -67,7 +70,7 @@ class Cores:
         self._sizes = table_sizes(mrf.factor_terms, mrf.n_labels)
 
         self._least_of_nodes, self._least_of_edges, paid = payments(mrf, messages, labels)
-        least = np.concatenate([[mrf.constant], self._least_of_nodes, self._least_of_edges])
+        least = np.concatenate([self._least_of_nodes, self._least_of_edges])
         self._first_bound = float(least.sum() - np.finfo(float).eps * np.abs(least).sum())
         self.bound = self._first_bound
 

@@ -5,10 +5,9 @@
 3. If the gap is everywhere, or the model is a FactorGraph, search it as a whole (`turns.py`).
 """
 
-from collections.abc import Generator as Iterating
+from collections.abc import Generator
 
 import numpy as np
-from numpy.random import Generator
 
 from sgga_core.cuts.crossover import crossover
 from sgga_core.driver.proof import OPTIMAL, is_proved
@@ -42,7 +41,7 @@ STALLED_CORE_SHARE = 8
 MOST_IN_CORES = 0.5  # of the nodes. With more, the cores would spare too little.
 
 
-def exact(model: Model, labels: Labels, rng: Generator) -> Steps:
+def exact(model: Model, labels: Labels, rng: np.random.Generator) -> Steps:
     """Run until the best labeling is proved optimal, or it is proved that none is finite."""
 
     def instalments(model: Model, labels: Labels) -> Steps:
@@ -109,7 +108,7 @@ class Prover:
     def _merge(self, rival: Labels) -> None:
         if isinstance(self.model, MRF):
             crossover(self.model, self.labels, rival)
-        if self._energy > self.model.unchecked_energy(rival):
+        if self._energy >= self.model.unchecked_energy(rival):
             self.labels[:] = rival
 
     def _hear_search(self) -> None:
@@ -117,7 +116,8 @@ class Prover:
             self._search.write_labels()
         if self._search is not None:
             self._merge(self._search.labels)
-            self.bound = max(self.bound, min(self._search.bound, self._infinite_from))
+            # The searches leave the constant out, since a huge one would round their costs away.
+            self.bound = max(self.bound, min(self.model.constant + self._search.bound, self._infinite_from))
 
     @property
     def _energy(self) -> float:
@@ -192,7 +192,7 @@ class Prover:
         analysis = self.model.analysis
         return WHOLE_GAP if analysis.has_whole_costs else OPTIMAL / 2 * analysis.size(self.labels)
 
-    def _search_cores(self, cores: Cores, effort: float) -> Iterating[float, None, bool]:
+    def _search_cores(self, cores: Cores, effort: float) -> Generator[float, None, bool]:
         """Returns whether the cores can do no more, whatever the effort."""
         note("cores")
         self._search = cores
@@ -215,7 +215,7 @@ class Prover:
         note("branch and bound")
         nodes = np.arange(model.n_nodes)
         chosen = np.flatnonzero(model.factor_terms.weights != 0)
-        whole = restricted(source_of(model), nodes, chosen, nodes, model.constant)
+        whole = restricted(source_of(model), nodes, chosen, nodes)
         # No labeling's size is below the typical cost, so this is within the allowance at any.
         resolution = (
             WHOLE_GAP if model.analysis.has_whole_costs else OPTIMAL / 8 * model.analysis.typical_cost

@@ -32,13 +32,15 @@ FIRST_EFFORT = 2**22
 FIRST_SWEEPS = 16
 GROWTH = 3
 # What each means may take, as a share of the effort.
-ASCENT_SHARE = 0.25
+ASCENT_SHARE = 1.0
 ORDER_SHARE = 0.25
 ELIMINATION_SHARE = 1.0
 MINI_BUCKET_SHARE = 0.75
 BEAM_SHARE = 0.5
 DEPTH_FIRST_SHARE = 0.1
-INFEASIBLE_SHARE = 1.0  # that of the depth-first search, while no finite labeling is known
+# That of the depth-first search while the beam is blind: it has raised no bound, or found no finite labeling.
+BLIND_SHARE = 1.0
+BLIND = 1e-3  # of the gap: a lesser rise is none
 
 MEMORY_SHARE = 0.25  # of `limits.ELIMINATION_BYTES`: for the mini-buckets, and again for the beam
 MOST_ENTRIES = 2**22  # of a mini-bucket. Each is one step, so more would keep a deadline worse.
@@ -115,6 +117,8 @@ class Turns:
         self._conflict_weights = np.bincount(problem.factors.nodes, minlength=len(problem.nodes)).astype(
             float
         )
+        self._has_min_fill_order = False
+        self._is_beam_blind = True
         self._n_refuted = 0  # of the shares in OPTIMISM
 
     def take(self) -> Generator[float, None, "list[Turns]"]:
@@ -140,7 +144,7 @@ class Turns:
     def _find_order(self) -> Work:
         problem = self.problem
         allowed = ORDER_SHARE * self.effort
-        longest_try = min(self.effort, LONGEST_TRY)
+        longest_try = min(2 * allowed, LONGEST_TRY)
         if self._tries is None:
             yield TRY_WORK + problem.sweep_work
             all_factors = np.arange(len(problem.factors.start))
@@ -151,18 +155,22 @@ class Turns:
         # A try's work is not known beforehand, so it is paid for afterwards.
         tries = self._tries
         until = tries.effort + allowed
-        while tries.effort < until and not (self._buckets and self._buckets.work <= allowed):
-            before = tries.effort
-            found = tries.try_again(np.inf, longest_try)
-            if found and not (self._buckets and self._buckets.work <= found.work):
-                self._buckets = found
-                self._order = found.tree.order
-            yield tries.effort - before
-
-        if self._buckets is None:  # no two orders can be compared, so trust min-fill if it gets through
+        if self._buckets is None and not self._has_min_fill_order:
+            # It has nothing to be compared with, but is seldom much worse than the sweep.
             before = tries.effort
             order = tries.min_fill.try_order(np.ones(len(problem.nodes)), np.inf, longest_try)
-            self._order = self._order if order is None else order
+            yield tries.effort - before
+            if order is not None:
+                self._has_min_fill_order = True
+                self._order = order
+                self._buckets = buckets_for(problem.factors, problem.counts, order, tries.chosen)
+
+        while self._buckets and self._buckets.work > allowed and tries.effort < until:
+            before = tries.effort
+            found = tries.try_again(np.inf, longest_try)
+            if found and found.work < self._buckets.work:
+                self._buckets = found
+                self._order = found.tree.order
             yield tries.effort - before
 
     def _eliminate(self) -> Work:
@@ -187,6 +195,7 @@ class Turns:
         values = mini_buckets.new_values(plan, problem.factors)
         yield from mini_buckets.fill_messages(plan, values)
         bound = problem.offset + mini_buckets.lower_bound(plan, values)
+        first_bound = problem.lower
         problem.raise_bound(bound)
 
         beam = Beam(plan, values)
@@ -198,6 +207,9 @@ class Turns:
             if beam.labels is not None:
                 problem.offer(beam.labels)
             problem.raise_bound(min(beam.least_dropped, problem.upper))
+            self._is_beam_blind = problem.upper == np.inf or problem.lower <= first_bound + BLIND * (
+                problem.upper - first_bound
+            )
             effort_left -= beam.work
             affordable = width * effort_left / beam.work
             if affordable < 2 * width or width == widest:
@@ -222,7 +234,7 @@ class Turns:
     def _search_depth_first(self) -> Work:
         """It starts afresh in each turn and after each find, but keeps the weights of the conflicts."""
         problem = self.problem
-        effort_left = self.effort * (DEPTH_FIRST_SHARE if problem.upper < np.inf else INFEASIBLE_SHARE)
+        effort_left = self.effort * (BLIND_SHARE if self._is_beam_blind else DEPTH_FIRST_SHARE)
         while effort_left > 0 and not problem.is_solved:
             share = OPTIMISM[self._n_refuted]
             hoped_for = problem.lower + share * (problem.upper - problem.lower)

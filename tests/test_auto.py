@@ -142,7 +142,7 @@ def spin_glass():
     ("part", "build", "iterations"),
     [
         ("guidance", noise_under_a_strong_prior, 2),
-        ("merging", noise_under_a_strong_prior, 3),
+        ("merging", noise_under_a_strong_prior, 4),
         ("cuts", lambda: stroked(sg.potts(5), side=160), 8),
         ("restarts", spin_glass, 14),
     ],

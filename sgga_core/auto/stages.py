@@ -295,6 +295,7 @@ class Proof(Stage):
     name = "exact"
     needs_pairs = False
     share = 4.0
+    uses_the_best = False  # it does, but a proof that was out of reach seldom comes within it by that
     FIRST_WORK = 2**24  # operations. They double with each turn, up to one slice.
     prover: Prover | None = None
 

@@ -84,13 +84,15 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
 
     def is_idle(stage: stages.Stage) -> bool:
         """Under a time limit, no stage is idle while it has something new to try."""
-        has_tried = fruitless[stage] > 0 and stage.n_turns >= stage.fewest_turns
+        has_tried = stage.has_begun and fruitless[stage] > 0
         is_overdrawn = has_tried and fruitless[stage] + stage.work > stage.share * patience
         return stage.is_spent or (is_overdrawn and not is_timed)
 
     def used_share(stage: stages.Stage) -> float:
-        """Under a time limit the coming turn counts too, so that a long one cannot starve the others."""
-        return (spent[stage] + stage.work * is_timed) / stage.share
+        """The stage with the least goes next, and on a tie the first in the list."""
+        if is_timed:  # the coming turn counts too, so that a long one cannot starve the others
+            return (spent[stage] + stage.work) / stage.share
+        return spent[stage] / stage.share if stage.has_begun else 0.0
 
     stage = able[0]
     while True:

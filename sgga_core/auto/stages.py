@@ -17,6 +17,7 @@ from sgga_core.driver.step import best_of, exhaust
 from sgga_core.exact.prover import Prover
 from sgga_core.local.icm import icm
 from sgga_core.local.sampler import Sampler
+from sgga_core.model.adjacency import LINK_WORK
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import CALL, SLICE, current
 from sgga_core.sgga.schedule import kept_shares
@@ -30,7 +31,7 @@ class Stage(ABC):
     needs_pairs = True  # whether it runs only on an MRF
     part = ""  # the word with which `without` leaves it out
     share = 1.0  # of the work, beside the other stages' shares
-    fewest_turns = 1  # before it can be called idle
+    fewest_turns = 1  # that show what it can do
     uses_the_best = True  # whether a new best labeling is a new chance for it
 
     def __init__(self, search: Search) -> None:
@@ -41,6 +42,10 @@ class Stage(ABC):
     def can_run(cls, search: Search) -> bool:
         fits = isinstance(search.model, MRF) or not cls.needs_pairs
         return fits and cls.part not in search.without
+
+    @property
+    def has_begun(self) -> bool:
+        return self.n_turns >= self.fewest_turns
 
     @property
     def is_spent(self) -> bool:
@@ -90,7 +95,7 @@ class MessagePassing(Stage):
     """TRW-S raises the bound, and its messages are then sharpened into a labeling. Each turn is longer."""
 
     name = "messages"
-    share = 4.0
+    share = 2.0
     fewest_turns = 2
     # Iterations of TRW-S and of sharpening in each turn; the last repeats. One iteration is all that a forest
     # needs. Longer early turns would end lower, and later.
@@ -103,8 +108,10 @@ class MessagePassing(Stage):
 
     @property
     def work(self) -> float:
-        iteration_work = self.search.messages.work if self.n_turns else self.search.model.analysis.sweep_work
-        return sum(self._iterations) * (iteration_work + CALL)
+        # An iteration's time goes on reading memory: each message, and each table that few edges share.
+        mrf = self.search.model
+        n_entries = len(mrf.costs) * (1 + mrf.n_edges / mrf.n_nodes) + len(mrf.tables.values)
+        return sum(self._iterations) * (2 * n_entries + LINK_WORK * mrf.n_edges + CALL)
 
     def _run(self) -> Turn:
         search = self.search
@@ -208,7 +215,7 @@ class Sampling(Stage):
     share = 8.0
     # The first turn takes so many operations, but from the first to the second of these numbers of sweeps.
     # More would find more in it, and hold up the other stages.
-    FIRST_WORK = 2**26
+    FIRST_WORK = 2**27
     FIRST_SWEEPS = (16, 1024)
     GROWTH = 3  # of a turn: one long turn finds more than several short ones
     # Without a time limit, a turn grows to the greater of these. More would end lower, and later.
@@ -294,7 +301,7 @@ class Proof(Stage):
 
     name = "exact"
     needs_pairs = False
-    share = 4.0
+    share = 2.0
     uses_the_best = False  # it does, but a proof that was out of reach seldom comes within it by that
     FIRST_WORK = 2**24  # operations. They double with each turn, up to one slice.
     prover: Prover | None = None
@@ -321,4 +328,4 @@ class Proof(Stage):
 
 def move_work(mrf: MRF) -> float:
     """About the operations of one cut."""
-    return 64 * (mrf.n_nodes + mrf.n_edges) + 8 * CALL
+    return 128 * (mrf.n_nodes + mrf.n_edges) + 8 * CALL

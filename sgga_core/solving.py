@@ -98,9 +98,8 @@ def _run(
     checked_model(mrf)
     name, solver = checked_solver(method, options)
     if isinstance(method, str) and method not in ANY_ORDER and not isinstance(mrf, MRF):
-        raise ValueError(
-            f"{name} needs a pairwise model, an MRF. For a FactorGraph, choose from {', '.join(sorted(ANY_ORDER))}"
-        )
+        able = ", ".join(sorted(ANY_ORDER))
+        raise ValueError(f"{name} needs a pairwise model, an MRF. For a FactorGraph, choose from {able}")
     rng = np.random.default_rng(checks.count(seed, "seed", least=0))
     labels = None if init is None else mrf.flat_labels(init, "init")
     return Run(mrf, name, lambda model, start: solver(model, start, rng, **options), labels, context)

@@ -112,7 +112,7 @@ def _gather(results: Output, source: Output) -> None:
     for name, path in suite.reference(with_solutions=True).items():
         if name.startswith("docs/"):  # the report comes from these results instead
             source.write(name, path.read_bytes())
-    for pattern in ("README.md", "*.png", "*.csv"):
+    for pattern in (*suite.REPORT_PAGES, "*.png", "*.csv"):
         for path in results.folder.glob(pattern):
             source.write(f"figures/{path.name}", path.read_bytes())
     wheel_name, content = wheel.build(with_solutions=True)
@@ -121,7 +121,7 @@ def _gather(results: Output, source: Output) -> None:
         page = _for_reading(notebook.executed(results.folder))
         page.cells.insert(1, nbformat.v4.new_markdown_cell(_offer(notebook, wheel_name, source)))
         if not notebook.part:
-            page.cells.append(nbformat.v4.new_markdown_cell(_contents()))
+            page.cells.append(nbformat.v4.new_markdown_cell(_contents(results.folder)))
         source.write(f"notebooks/{notebook.name}.ipynb", nbformat.writes(page))
     source.write("_static/book.css", _STYLE)
     source.write("_static/book.js", _SCRIPT)
@@ -151,9 +151,10 @@ def _offer(notebook: suite.Notebook, wheel_name: str, source: Output) -> str:
     return f"```{{admonition}} Run it yourself\n:class: tip\n\n{text}```"
 
 
-def _contents() -> str:
+def _contents(results: Path) -> str:
     """The sidebar, as Sphinx directives for the index."""
-    sections = {"Replication": ["/figures/README"]}
+    report = [page for page in suite.REPORT_PAGES if (results / page).is_file()]
+    sections = {"Replication": [f"/figures/{Path(page).stem}" for page in report]}
     for part, title in suite.PARTS.items():
         sections[title] = [notebook.name for notebook in suite.everything() if notebook.part == part]
     sections["Manual"] = ["/docs/*"]

@@ -64,7 +64,7 @@ def publish(folder: Path) -> None:
 _FIGURES_AND_TABLES = ("fig_[0-9]_*", "table_[0-9]_*", "extra_*", "guided_*", "write_a_solver_race")
 RESULTS = Layout(
     (
-        "README.md",
+        *suite.REPORT_PAGES,
         "runs.csv",
         "records/*.*.json",
         "records/*.*.csv",
@@ -77,7 +77,7 @@ RESULTS = Layout(
 SITE = Layout(
     (
         *("index.html", "search.html", "searchindex.js", "objects.inv", ".buildinfo"),
-        *("docs/*.html", "figures/README.html", "notebooks/**/*.html"),
+        *("docs/*.html", "figures/*.html", "notebooks/**/*.html"),
         *("_static/**/*", "_images/*", "_downloads/**/*"),
     ),
     earlier.is_part_of_site,

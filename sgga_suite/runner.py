@@ -28,6 +28,10 @@ def reproduce(
     if any(notebook.part == "thesis" or notebook.path.stem in catalogue.NOTEBOOKS for notebook in notebooks):
         report.write(out.folder, since=began)
         print(f"Report: {out.folder / 'README.md'}")
+        errors += [
+            f"the report says that {words}, but the results do not"
+            for words in report.untrue(out.folder, since=began)
+        ]
         if notebooks == suite.everything() and (missing := report.missing(out.folder, since=began)):
             errors.append(f"the run did not write {', '.join(missing)}")
     if suite.is_published(out.folder):

@@ -7,6 +7,7 @@ from scipy import stats
 
 from sgga_suite.thesis import claims, evidence, reported, rules
 from sgga_suite.thesis.contenders import is_stochastic
+from sgga_suite.thesis.equal_time import FACTORS
 
 START = 1000.0
 METHODS = ["sgga", "sgga_product", "bp", "trws", "expansion", "stga", "stga_product", "mcmc_gd"]
@@ -47,7 +48,7 @@ def runs_for(claim, value, seeds=10):
         for seed in range(seeds)
     ]
     runs = pd.DataFrame(rows).assign(start_energy=START, line_gain=0.0)
-    columns = ("energy", "energy_equal_time", "error_percent", "seconds")
+    columns = ("energy", *FACTORS, "error_percent", "seconds")
     return runs.assign(**dict.fromkeys(columns, runs.x), cover_percent=runs.x / 2)
 
 
@@ -79,7 +80,7 @@ def test_a_rule_passes_on_runs_that_agree_with_its_claim(claim):
 @pytest.mark.parametrize("claim", [c for c in JUDGED if "covers" not in c.text], ids=named)
 def test_a_rule_fails_on_the_start(claim):
     runs = as_claimed(claim)
-    runs.loc[runs.method.str.startswith("sgga"), ["energy", "energy_equal_time"]] = START
+    runs.loc[runs.method.str.startswith("sgga"), ["energy", *FACTORS]] = START
     assert claim.verdict(runs).startswith("not reproduced")
 
 
@@ -129,6 +130,23 @@ def test_readings_that_disagree_are_named():
         "depends on the reading, on our images: reproduced with the difference split; "
         "not reproduced with the product split"
     )
+
+
+def test_a_claim_that_no_reading_reproduces_does_not_depend_on_the_reading():
+    runs = as_claimed(claim("noise 100"), sgga_product=115)
+    runs.loc[runs.method == "bp", "energy"] = [90, 110] * 5
+    assert claim("noise 100").verdict(runs).startswith("not reproduced on our images: inconclusive with")
+
+
+@pytest.mark.parametrize(
+    "at_equal_time, column, changed",
+    [(110, "energy_more_time", 99.5), (99.5, "energy_less_time", 110)],
+)
+def test_an_outcome_at_equal_time_must_survive_another_budget(at_equal_time, column, changed):
+    runs = as_claimed(claim("Penguin"), bp=at_equal_time)
+    assert claim("Penguin").findings(runs)["equal time"].outcome != "inconclusive"
+    runs.loc[runs.method == "bp", column] = changed
+    assert claim("Penguin").findings(runs)["equal time"].outcome == "inconclusive"
 
 
 def test_few_seeds_decide_nothing():

@@ -1,7 +1,6 @@
 """What the thesis's notebooks are built from: races, their prose, and a reader's own inputs."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,10 @@ from PIL import Image
 
 import sgga_core as sg
 from sgga_core.lab.output import Output
-from sgga_suite.thesis import contenders, instances, own, racing, summaries, tabulating
+from sgga_suite.thesis import contenders, equal_time, instances, own, racing, summaries, tabulating
+from sgga_suite.thesis.contenders import enter
+
+CONTROLS = [enter("sgga", "sgga_rho0", rho=0), enter("block_icm"), enter("icm")]
 
 
 @pytest.fixture(autouse=True)
@@ -26,14 +28,15 @@ def data():
 
 
 def test_a_method_that_runs_once_does_not_depend_on_the_seed(data, tmp_path):
-    field = [replace(c, seeds=3) for c in (*contenders.controls(), *contenders.deterministic(20))]
+    rivals = [enter(method, iterations=20) for method in contenders.DETERMINISTIC]
+    field = [replace(contender, seeds=3) for contender in (*CONTROLS, *rivals)]
     assert not any(contenders.is_stochastic(c.name) for c in field)
     assert (racing.race(Output(tmp_path), [data], field).runs.groupby("method").energy.nunique() == 1).all()
 
 
 def test_a_race_gives_each_split_its_model_and_checks_the_lines(tmp_path):
     usual, product = (sg.datasets.blurred("cat", size=16, split=s) for s in ("difference", "product"))
-    field = [contenders.sgga(2, 0.5), contenders.sgga(2, 0.5, "sgga_product"), *contenders.controls()]
+    field = [*(enter("sgga", name, seeds=2, rho=0.5) for name in ("sgga", "sgga_product")), *CONTROLS]
     comparison, runs = racing.race(Output(tmp_path), [usual], field, product=[product], check_lines=1)
     for name, split in {"sgga": usual, "sgga_product": product}.items():
         expected = sg.solve(split.mrf, "sgga", 1, split.start, rho=0.5).trace.energy
@@ -43,22 +46,55 @@ def test_a_race_gives_each_split_its_model_and_checks_the_lines(tmp_path):
     assert row.above_sgga_percent == pytest.approx(100 * (row.energy / runs.energy[:2].mean() - 1))
 
 
-@pytest.mark.parametrize("pace, sweeps", [(0.01, 90), (0.001, 900), (5, 2)])
-def test_fast_annealing_fills_sggas_time_at_any_pace(pace, sweeps):
-    def run(seconds):
-        return SimpleNamespace(seconds=seconds, trace=SimpleNamespace(seconds=[0, 0.1]))
-
-    results = {"sgga": [run(0.9), run(1.0999)], "annealing": [run(0.1 + 200 * pace), run(9 + 200 * pace)]}
-    fast = contenders.fast_annealing(3, contenders.annealing(2, 200))(results)
-    assert (fast.options, fast.seeds) == ({"sweeps": sweeps}, 3)
+def timed_race(folder, data):
+    field = [enter("sgga", seeds=2, rho=0.5), enter("trws", iterations=9), enter("bp", damping=0.99)]
+    budget = equal_time.Budget({"trws": 3, "bp": 3}, sweeps=6, bp_settings=[{"damping": 0}])
+    return racing.race(Output(folder), [data], field, budgets={data.name: budget}, descents={"bp": "icm"})
 
 
-def test_a_timed_contender_keeps_its_place_and_is_solved_once(data, tmp_path):
-    slow = contenders.annealing(1, 20)
-    field = [contenders.sgga(2, 0.5), contenders.fast_annealing(1, slow), slow]
-    first, second = (racing.race(Output(tmp_path), [data], field).runs for _ in range(2))
-    assert first.method.tolist() == ["sgga", "sgga", "annealing_fast", "annealing"]
-    assert first.energy_equal_time[2] == first.energy[2] and first.equals(second)
+def test_equal_time_counts_iterations_and_so_repeats(data, tmp_path):
+    comparison, runs = timed_race(tmp_path / "a", data)
+    again = timed_race(tmp_path / "b", data).runs
+    assert runs.drop(columns="seconds").equals(again.drop(columns="seconds"))
+
+    rows = runs[runs.seed == 0].set_index("method")
+    for column, count in {"energy_less_time": 2, "energy_equal_time": 3, "energy_more_time": 5}.items():
+        trws = sg.solve(data.mrf, "trws", 0, data.start, iterations=count)
+        undamped = sg.solve(data.mrf, "bp", 0, data.start, iterations=count, damping=0)
+        assert rows[column].trws == pytest.approx(trws.energy)
+        assert rows[column].bp == pytest.approx(undamped.energy)
+        assert rows[column].sgga == rows.energy.sgga
+    assert rows.energy_equal_time.annealing_fast == rows.energy.annealing_fast
+    assert rows.energy_more_time.annealing_fast != rows.energy_less_time.annealing_fast
+    descent = sg.solve(data.mrf, "icm", init=comparison.first(data.name)["bp"].labels)
+    assert rows.energy_after_descent.bp == descent.energy
+
+
+def test_fast_annealing_gets_temperatures_that_suit_a_deconvolution(tmp_path):
+    blurred = sg.datasets.blurred("white_rook", size=32)
+    field = [enter("sgga", seeds=2), enter("annealing", seeds=2, sweeps=100)]
+    budgets = {blurred.name: equal_time.Budget({}, sweeps=100)}
+    energy = (
+        racing.race(Output(tmp_path), [blurred], field, budgets=budgets).runs.groupby("method").energy.mean()
+    )
+    assert energy.annealing_fast < 0.95 * energy.annealing
+
+
+def test_a_lead_counts_only_at_all_three_budgets():
+    runs = pd.DataFrame({"instance": "a", "method": ["sgga", "bp", "trws"]})
+    runs = runs.assign(**dict.fromkeys(equal_time.FACTORS, [100.0, 110, 120]))
+    assert equal_time.lead(runs, ["trws", "bp"]) == ("bp", (10, 0, np.inf), 1)
+    assert equal_time.lead(runs.assign(energy_more_time=[100.0, 110, 90]), ["trws", "bp"]).sign == 0
+
+
+@pytest.mark.parametrize("bound, title", [(100, "Above optimum, %"), (1, "Above bound, %")])
+def test_gaps_are_from_the_proved_optimum_or_else_the_best_bound(data, tmp_path, bound, title):
+    known = replace(data, best_known=100, lower_bound=bound)
+    runs = racing.race(Output(tmp_path), [known], [enter("icm"), enter("trws", iterations=5)]).runs
+    table = tabulating.summarised(runs)
+    floor = 100 if known.is_solved else runs.lower_bound.max()
+    assert table.gap_percent.tolist() == pytest.approx((100 * (table.energy / floor - 1)).tolist())
+    assert title in tabulating.by_method(table)
 
 
 def test_a_crop_keeps_the_costs_of_its_pixels(data):

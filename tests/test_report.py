@@ -1,3 +1,4 @@
+import re
 import shutil
 import time
 from pathlib import Path
@@ -7,8 +8,10 @@ import pandas as pd
 import pytest
 
 from sgga_core.lab.output import Output
+from sgga_suite import suite
 from sgga_suite.thesis import report
 from sgga_suite.thesis.catalogue import NOTEBOOKS
+from sgga_suite.thesis.equal_time import FACTORS
 from sgga_suite.thesis.experiment import Experiment
 
 VENUS_FILES = {"fig_5_14_venus.png", "table_5_3_venus.csv"}
@@ -20,9 +23,8 @@ def stereo(folder, subject="venus", sgga=3e6, quick=False, finish=True, **settin
     experiment.figure("5.14", plt.figure(figsize=(1, 1)), "Disparities.")
     energies = [sgga] * 10 + [4e6]
     runs = pd.DataFrame({"method": ["sgga"] * 10 + ["trws"], "seed": [*range(10), 0], "energy": energies})
-    runs = runs.assign(
-        instance=subject, energy_equal_time=energies, start_energy=9e6, seconds=1, budget="9 sweeps"
-    )
+    runs = runs.assign(instance=subject, start_energy=9e6, seconds=1, budget="9 sweeps", known_bound=2e6)
+    runs = runs.assign(**dict.fromkeys(FACTORS, energies))
     experiment.table("5.3", experiment.add_runs("5.3", runs), "Energies.", runs)
     if finish:
         experiment.finish()
@@ -50,10 +52,35 @@ def test_the_verdict_follows_the_table(tmp_path, sgga, expected):
     assert verdict(tmp_path) == expected
     runs = pd.read_csv(tmp_path / "runs.csv")[["instance", "method", "seed", "energy", "seconds"]]
     assert len(runs) == 11 and runs.iloc[9].tolist() == ["venus", "sgga", 9, sgga, 1]
-    text = (tmp_path / "README.md").read_text(encoding="utf-8")
+    text = "".join((tmp_path / page).read_text(encoding="utf-8") for page in suite.REPORT_PAGES)
     assert all(f"({name})" in text for name in VENUS_FILES)
     assert "9 sweeps" in text and str(tmp_path) not in text
     assert not VENUS_FILES & set(report.missing(tmp_path))
+
+
+def test_results_against_a_sentence_fail_the_run_that_made_them(tmp_path):
+    statement = "TRW-S ends below SGGA on Venus"
+    stereo(tmp_path, sgga=5e6)
+    assert statement not in report.untrue(tmp_path)
+    assert "TRW-S ends 20.0% below it" in report.write(tmp_path).read_text(encoding="utf-8")
+    stereo(tmp_path, sgga=3e6)
+    assert statement in report.untrue(tmp_path)
+    assert f"no longer show that {statement}" in report.write(tmp_path).read_text(encoding="utf-8")
+    assert not report.untrue(tmp_path, since=time.time() + 1)
+
+
+def test_the_published_results_bear_out_a_short_paper_without_dead_links(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "figures" / "records", tmp_path / "records").parent
+    for path in (Path(__file__).parents[1] / "figures").glob("*_*.*"):
+        (folder / path.name).touch()
+    text = report.write(folder).read_text(encoding="utf-8")
+    assert "The graduation gains a great deal" in text and len(text.split()) <= 3000
+    assert not report.untrue(folder)
+    for page in suite.REPORT_PAGES:
+        for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", (folder / page).read_text("utf-8")):
+            target = folder / (name or page)
+            assert target.is_file()
+            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
 
 
 def test_a_stand_in_judges_nothing(tmp_path):
@@ -66,6 +93,7 @@ def test_a_stand_in_judges_nothing(tmp_path):
 def test_a_quick_run_judges_nothing(tmp_path):
     stereo(tmp_path, quick=True)
     assert verdict(tmp_path) == "not comparable (quick run)"
+    assert not report.untrue(tmp_path)
 
 
 def test_substitutes_leave_the_real_results_alone_and_mark_them_as_earlier(tmp_path):
@@ -120,5 +148,5 @@ def test_a_folder_of_the_first_release_keeps_its_figures_and_tables(tmp_path):
     stereo(tmp_path)
     assert verdict(tmp_path) == "reproduced"
     assert verdict(tmp_path, claim="It equals").startswith("not judged")
-    text = (tmp_path / "README.md").read_text(encoding="utf-8")
+    text = "".join((tmp_path / page).read_text(encoding="utf-8") for page in suite.REPORT_PAGES)
     assert "(fig_5_16_ring.png)" in text and "| Annealing | 485.114 | 0.785 |" in text

@@ -1,4 +1,8 @@
-"""The benchmark instances. Best energies and bounds come from runs of TRW-S, of 100 iterations and more."""
+"""The benchmark instances.
+
+Where the best known energy equals the bound, `solve(mrf, "exact")` proves it. Penguin's bound is from a long
+run of TRW-S, with float32 messages, and so approximate.
+"""
 
 import numpy as np
 
@@ -30,8 +34,8 @@ def venus() -> Dataset:
         {"left": left, "right": right},
         truth=disparity / 8,
         tolerance=1,
-        best_known=3_048_539,
-        lower_bound=3_047_916,
+        best_known=3_048_043,
+        lower_bound=3_048_043,
         credit=STEREO,
     )
 
@@ -48,7 +52,7 @@ def tsukuba() -> Dataset:
         truth=np.where(disparity > 0, disparity / 16, np.nan),
         tolerance=1,
         best_known=369_218,
-        lower_bound=369_218,  # TRW-S reaches 369,217.9, and the costs are integers
+        lower_bound=369_218,
         credit=STEREO,
     )
 
@@ -64,7 +68,7 @@ def penguin() -> Dataset:
         {"observed": observed, "mask": mask, "original": original},
         truth=original.astype(float),
         tolerance=10,
-        best_known=15_347_313,
+        best_known=15_347_086,
         lower_bound=15_343_955,
         credit=MIDDLEBURY,
     )
@@ -105,8 +109,8 @@ def snail() -> Dataset:
         "Snail",
         mrf,
         mrf.cheapest_labels(),
-        best_known=13_104.9022,
-        lower_bound=13_104.9022,
+        best_known=13_104.902186,
+        lower_bound=13_104.902186,
         credit=OPENGM,
     )
 

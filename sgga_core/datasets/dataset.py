@@ -19,9 +19,14 @@ class Dataset:
     tolerance: float = 0  # a label further than this from the truth is wrong
     colours: np.ndarray | None = field(default=None, repr=False)  # of each label: (L,) grey or (L, 3) RGB
     best_known: float | None = None
-    lower_bound: float | None = None  # approximate: it comes from float32 messages
+    lower_bound: float | None = None  # equal to best_known where that is the proved optimum
     credit: str = ""
     stand_in: bool = False  # it replaces a benchmark, and must not be set against the thesis's numbers
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether `best_known` is the proved optimum."""
+        return self.best_known is not None and self.best_known == self.lower_bound
 
     def error(self, labels: ArrayLike) -> float | None:
         """The share of wrong labels among the pixels whose truth is known; None without ground truth."""

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from sgga_suite.thesis import reported, rules
+from sgga_suite.thesis import equal_time, reported, rules
 from sgga_suite.thesis.contenders import SEEDS, is_stochastic
-from sgga_suite.thesis.evidence import INCONCLUSIVE, REFUTED, Condition, Finding, weigh
+from sgga_suite.thesis.evidence import INCONCLUSIVE, REFUTED, REPRODUCED, Condition, Finding, weigh
 from sgga_suite.thesis.rules import Reading, where
 
 DEPENDS, NOT_COMPARABLE = "depends on the reading", "not comparable"
@@ -18,12 +18,14 @@ DEPENDS, NOT_COMPARABLE = "depends on the reading", "not comparable"
 
 @dataclass(frozen=True)
 class Claim:
-    """tables: the experiments whose runs the rule reads.
+    """key: its name in the code.
+    tables: the experiments whose runs the rule reads.
     readings: the first is also applied to the thesis's own numbers.
     revised: how the rule changed after results had been seen, beyond gaining intervals.
     stated: what the thesis says, where it has no table for the rule to read.
     """
 
+    key: str
     text: str
     rule: str
     tables: tuple[str, ...]
@@ -42,9 +44,13 @@ class Claim:
 
     def findings(self, runs: pd.DataFrame) -> dict[str, Finding]:
         own = runs[runs.table.isin(self.tables)]
-        return {name: self._finding(read(own)) for name, read in self.readings.items()}
+        return {
+            name: self._timed_finding(own, read) if read in rules.TIMED else self._finding(read(own))
+            for name, read in self.readings.items()
+        }
 
     def verdict(self, runs: pd.DataFrame) -> str:
+        """Where the readings differ, they follow a colon."""
         if not self.comparable:
             return NOT_COMPARABLE
         readings: dict[str, list[str]] = {}
@@ -55,7 +61,20 @@ class Claim:
         if len(readings) == 1:
             return f"{next(iter(readings))} {scope}".strip()
         sides = "; ".join(f"{outcome} with {' or '.join(names)}" for outcome, names in readings.items())
+        if REPRODUCED not in readings:
+            return f"{REFUTED} {scope}".strip() + f": {sides}"
         return f"{DEPENDS}{f', {scope}' if scope else ''}: {sides}"
+
+    def _timed_finding(self, runs: pd.DataFrame, read: Reading) -> Finding:
+        """It stands only if it would on a machine that favours some method."""
+        found = self._finding(read(runs))
+        if not equal_time.is_recorded(runs):
+            return Finding(INCONCLUSIVE, f"these runs went by the clock. {found.value}")
+        for change, varied in equal_time.variations(runs):
+            outcome = self._finding(read(varied)).outcome
+            if found.outcome not in (outcome, INCONCLUSIVE):
+                return Finding(INCONCLUSIVE, f"{found.value}. But it is {outcome} if {change}")
+        return found
 
     def _finding(self, runs: pd.DataFrame) -> Finding:
         sgga = runs[runs.method.str.startswith("sgga") & ~runs.method.isin(["sgga_rho0", "sgga_product"])]
@@ -88,6 +107,7 @@ def _splits_and_smoothness(usual: str) -> dict[str, Reading]:
 
 CLAIMS = [
     Claim(
+        "deconvolution",
         "SGGA has the lowest energy on every deconvolution, MCMC-GD aside",
         "α-expansion, BP, TRW-S and STGA are each above it on each image",
         ("5.1", "draws"),
@@ -97,6 +117,7 @@ CLAIMS = [
         scope=_OUR_IMAGES,
     ),
     Claim(
+        "error",
         "It has the lowest deconvolution error, MCMC-GD aside",
         "each of those four has a higher mean share of wrong pixels",
         ("5.1", "draws"),
@@ -106,6 +127,7 @@ CLAIMS = [
         scope=_OUR_IMAGES,
     ),
     Claim(
+        "heavy_noise",
         "It has the lowest energy at noise 100, MCMC-GD aside",
         "each of those four is above it",
         ("5.2",),
@@ -115,6 +137,7 @@ CLAIMS = [
         scope=_OUR_IMAGES,
     ),
     Claim(
+        "time",
         "Its time is comparable to the deterministic methods'",
         f"its mean deconvolution time is under {rules.COMPARABLE} times that of the slowest of the three",
         ("5.1",),
@@ -124,6 +147,7 @@ CLAIMS = [
         scope=_OUR_IMAGES,
     ),
     Claim(
+        "mcmc_gd",
         "It is lower and faster than MCMC-GD",
         "never judged: our MCMC-GD is a reconstruction from an outline, and runs once on each noisy image",
         ("5.1", "5.2"),
@@ -132,6 +156,7 @@ CLAIMS = [
         comparable=False,
     ),
     Claim(
+        "venus",
         "It has the lowest energy on Venus",
         "every rival in Table 5.3 is above it",
         ("5.3",),
@@ -140,6 +165,7 @@ CLAIMS = [
         "equal time was added",
     ),
     Claim(
+        "segmentation",
         "It is a little worse than TRW-S on segmentation",
         f"it is above TRW-S by less than {rules.A_LITTLE:g}% of the way, on the clownfish or else on each "
         "of ours",
@@ -149,6 +175,7 @@ CLAIMS = [
         scope="on other instances",
     ),
     Claim(
+        "ring",
         "It equals the deterministic methods on the ring",
         f"it is within {rules.EQUAL:g}% of the way of BP, TRW-S and α-expansion",
         ("5.5",),
@@ -156,6 +183,7 @@ CLAIMS = [
         revised="the margin was an energy of 0.001",
     ),
     Claim(
+        "penguin",
         "It and TRW-S are best on Penguin",
         "every other rival in Table 5.6 is above both",
         ("5.6",),
@@ -164,6 +192,7 @@ CLAIMS = [
         "equal time was added, and a margin of 0.5% between the two was dropped",
     ),
     Claim(
+        "annealing",
         "Annealing is worse than SGGA and the deterministic methods",
         "it is above SGGA, BP, TRW-S and α-expansion on every instance of Tables 5.4 to 5.6; these run "
         "to their own ends",
@@ -174,6 +203,7 @@ CLAIMS = [
         scope="on our instances",
     ),
     Claim(
+        "trees",
         "Trees (STGA) do worse than scanlines",
         "Algorithm 2 as written is above SGGA on every instance; a tie is not worse",
         _EVERY_TABLE,
@@ -184,6 +214,7 @@ CLAIMS = [
         scope="on our instances",
     ),
     Claim(
+        "cover",
         "A tree covers at most half the nodes",
         "the mean cover is below 50%",
         ("tree_cover",),
@@ -196,6 +227,7 @@ CLAIMS = [
         stated="at most 50%",
     ),
     Claim(
+        "high_rho",
         "ρ should be high",
         "on Venus, ρ = 0 is above 0.5, and 0.5 is above 0.9",
         ("rho",),
@@ -205,6 +237,7 @@ CLAIMS = [
         stated="Figure 5.18",
     ),
     Claim(
+        "best_rho",
         "ρ = 0.9 is best for deconvolution",
         "every other ρ tried is above it, on each image tried",
         ("deconvolution_rho",),
@@ -215,6 +248,7 @@ CLAIMS = [
         scope=_OUR_IMAGES,
     ),
     Claim(
+        "order",
         "The order of the four sweeps does not matter",
         f"on Venus, each other order is within {rules.EQUAL:g}% of the way of the thesis's",
         ("orders",),
@@ -223,6 +257,7 @@ CLAIMS = [
         stated="no figure given",
     ),
     Claim(
+        "local_minimum",
         "SGGA ends in a local minimum",
         f"no row or column lowers the energy by over {rules.ROUNDING:g} of it, by a DP apart from the "
         "solver's",

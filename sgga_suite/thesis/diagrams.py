@@ -80,7 +80,9 @@ def rho_axis(ax: Axes, rhos: Iterable[float]) -> None:
     )
     ticks = sorted(set(rhos))
     ax.set_xticks(ticks, [f"{rho:g}" for rho in ticks])
-    ax.set(xlabel="ρ", xlim=(1 - 1.2 * (1 - ticks[0]), 1 - (1 - ticks[-1]) / 1.2))
+    ax.set(
+        xlabel="ρ, in equal steps of log(1 − ρ)", xlim=(1 - 1.2 * (1 - ticks[0]), 1 - (1 - ticks[-1]) / 1.2)
+    )
 
 
 def answers(ax: Axes, cells: Mapping[tuple[str, float], tuple[str, int]]) -> None:

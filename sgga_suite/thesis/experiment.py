@@ -16,7 +16,7 @@ from sgga_core.lab import inputs, tables
 from sgga_core.lab.output import Output
 from sgga_suite.thesis import claims, instances, racing, records
 from sgga_suite.thesis.catalogue import PUBLISHED
-from sgga_suite.thesis.contenders import Contender, Timed
+from sgga_suite.thesis.contenders import Contender
 
 _FILE_SETTINGS = ("image", "images", "mask", "left", "right")
 
@@ -64,7 +64,7 @@ class Experiment:
         self,
         table: str,
         datasets: Sequence[Dataset],
-        contenders: Sequence[Contender | Timed],
+        contenders: Sequence[Contender],
         columns: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> racing.Race:

@@ -60,8 +60,11 @@ def part(whole: Dataset, *window: slice) -> Dataset:
 
 def coupled(data: Dataset, factor: float) -> Dataset:
     """The same instance with every edge so many times as strong."""
+    name = f"{data.name} × {factor:g}"
+    if factor == 1:
+        return replace(data, name=name)
     mrf = data.mrf.with_costs(data.mrf.costs, factor * data.mrf.weights, data.mrf.tables.values)
-    return replace(data, name=f"{data.name} × {factor:g}", mrf=mrf, best_known=None, lower_bound=None)
+    return replace(data, name=name, mrf=mrf, best_known=None, lower_bound=None)
 
 
 def bright_part_of_hole(data: Dataset) -> np.ndarray:

@@ -38,11 +38,13 @@ def results(
     *,
     reference: np.ndarray | None = None,
     scale: str = "",
+    outline: np.ndarray | None = None,
 ) -> Figure:
     """A row of inputs, then each method's labeling above a map of its wrong pixels.
 
     reference: stands for the truth, and the maps then show where a labeling differs.
     scale: show the labels themselves, with a colour bar of this title.
+    outline: pixels to draw a line around, in every panel.
     """
     style = {"vmin": 0, "vmax": data.mrf.max_labels - 1} if scale else GREYS
     paint = np.asarray if scale else data.picture
@@ -59,6 +61,9 @@ def results(
         rows.append([(_title(m, result) + blank, paint(result.labels), style) for m, result in some])
         rows += [] if blank else [maps]
     figure, axes = _grid(rows)
+    if outline is not None and outline.any() and not outline.all():
+        for ax in figure.axes:
+            ax.contour(outline, [0.5], colors="#0072B2", linewidths=0.6)
     if scale:
         box = axes[0][-1].get_position()
         bar = figure.add_axes((box.x1 + 0.015, box.y0, 0.015, box.height))
@@ -67,12 +72,14 @@ def results(
 
 
 def differences(instances: Mapping[Dataset, Mapping[str, Result]]) -> Figure:
-    """For labelings that look alike: the lowest, then where each differs from it, thickened."""
+    """For labelings that look alike: the lowest and SGGA's, then where each differs from the lowest."""
     rows: list[list[Panel]] = []
     for data, found in instances.items():
         best = found[lowest(found)].labels
         rows.append([(f"{data.title}: input", image, GREYS) for image in data.images.values()])
         rows[-1].append((f"{data.title}: {name_of(lowest(found))}", data.picture(best), GREYS))
+        if lowest(found) != "sgga":
+            rows[-1].append((f"{data.title}: SGGA", data.picture(found["sgga"].labels), GREYS))
         maps: list[Panel] = []
         for method, result in found.items():
             marks = result.labels != best
@@ -83,12 +90,16 @@ def differences(instances: Mapping[Dataset, Mapping[str, Result]]) -> Figure:
 
 
 def convergence(comparison: Comparison, instance: str) -> Figure:
-    """SGGA twice, on the same axes: among the thesis's rivals, and among the methods that end near it."""
+    """Two panels on the same axes: the thesis's own methods, and what we add."""
     runs = {m: list(by_seed.values()) for (i, m), by_seed in comparison.results.items() if i == instance}
-    ours = [method for method in runs if method in CONTROLS or method.endswith("_product")]
+    printed = "sgga_product" if "sgga_product" in runs else "sgga"
+    rivals = [method for method in runs if method not in ("sgga", printed, *CONTROLS)]
+    # MCMC-GD begins as α-expansion does, and a later curve is drawn thinner and on top.
+    rivals.sort(key=lambda method: method != "mcmc_gd")
+    ours = "SGGA and the controls" if printed == "sgga" else "Our split, and the controls"
     panels = {
-        "The thesis's methods": {method: runs[method] for method in runs if method not in ours},
-        "SGGA and the controls": {method: runs[method] for method in ("sgga", *ours)},
+        "The thesis's methods": {method: runs[method] for method in (printed, *rivals)},
+        ours: {method: runs[method] for method in ("sgga", *CONTROLS) if method in runs},
     }
     return curves.figure(panels, one_model=True)
 

@@ -1,7 +1,7 @@
 """Run contenders through `lab.compare`, and add to each run what the thesis's tables need."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,14 +15,12 @@ from sgga_core.lab.comparing import Method, compare
 from sgga_core.lab.comparison import Comparison
 from sgga_core.lab.fingerprint import fingerprint
 from sgga_core.lab.output import Output
-from sgga_core.lab.runs import lowest_by
 from sgga_core.model.mrf import MRF
-from sgga_suite.thesis import line_check
-from sgga_suite.thesis.contenders import Contender, Timed
+from sgga_core.solving import solve
+from sgga_suite.thesis import equal_time, line_check
+from sgga_suite.thesis.contenders import Contender
+from sgga_suite.thesis.equal_time import Budget
 
-# These set SGGA's time, or have a schedule sized to it that must not be left unfinished.
-_NEVER_CUT = ("sgga", "sgga_product", "annealing_fast")
-_STILL_HOT = ("annealing", "annealing_slow")  # at SGGA's time, where fast annealing stands for them
 _LINE_CHECK_SOURCE = inspect.getsource(line_check)
 
 _Results = dict[tuple[str, str], dict[int, Result]]
@@ -36,47 +34,70 @@ class Race(NamedTuple):
 def race(
     out: Output,
     instances: Sequence[Dataset],
-    contenders: Sequence[Contender | Timed],
+    contenders: Sequence[Contender],
     *,
     product: Sequence[Dataset] = (),
+    budgets: Mapping[str, Budget] | None = None,
+    descents: Mapping[str, str] | None = None,
     check_lines: int = 0,
 ) -> Race:
     """product: the same instances under the product split, for the contenders named after it.
+    budgets: for each instance by name. They add fast annealing, and each run's energy at equal time.
+    descents: for some contenders, a method that goes on from their labelings, to `energy_after_descent`.
     check_lines: for so many of SGGA's seeds, also find the most that one row or column could still gain.
     """
-
-    def run(models: Sequence[Dataset], field: Sequence[Contender]) -> _Results:
-        methods = {c.name: Method(c.solver, seeds=c.seeds, **c.options) for c in field}
-        if not methods:
-            return {}
-        comparison = compare(models, methods, store=out)
-        comparison.raise_first_failure()  # no verdict may rest on the runs that happened to finish
-        return comparison.results
-
-    fixed = {c.name: c for c in contenders if isinstance(c, Contender)}
-    results = run(instances, [c for name, c in fixed.items() if not name.endswith("_product")])
-    results |= run(product, [c for name, c in fixed.items() if name.endswith("_product")])
+    results = _run(out, instances, [c for c in contenders if not c.name.endswith("_product")])
+    results |= _run(out, product, [c for c in contenders if c.name.endswith("_product")])
     ordered: _Results = {}
     facts = []
+    timed = []
     for data in instances:
-        so_far = {name: list(results[data.name, name].values()) for name in fixed}
-        field = [c if isinstance(c, Contender) else c(so_far) for c in contenders]
-        results |= run([data], [c for c in field if c.name not in fixed])
-        ordered |= {(data.name, c.name): results[data.name, c.name] for c in field}
-        facts += [{"instance": data.name, "method": c.name, **c.columns, "budget": c.budget} for c in field]
+        field = list(contenders)
+        found = {contender.name: results[data.name, contender.name] for contender in field}
+        if budgets:
+            budget = budgets[data.name]
+            on_this = partial(_run_on, out, data)
+            field.append(equal_time.fast_annealing(data.mrf, budget, list(found["sgga"]), on_this))
+            found |= on_this(field[-1:])
+            timed.append(equal_time.energies(field, found, budget, on_this).assign(instance=data.name))
+        ordered |= {(data.name, name): by_seed for name, by_seed in found.items()}
+        known = {"instance": data.name, "known_bound": data.lower_bound, "proved": data.is_solved}
+        facts += [{"method": c.name, **c.columns, "budget": c.budget, **known} for c in field]
+
     comparison = Comparison({data.name: data for data in instances}, ordered)
     runs = comparison.runs().merge(pd.DataFrame(facts), on=["instance", "method"], how="left")
-    if "sgga" in fixed:
-        runs["energy_equal_time"] = _at_sggas_time(comparison, runs)
-    if check_lines:
-        checked = runs[runs.method == "sgga"].groupby("instance").head(check_lines)
-        ends = [
-            (comparison.datasets[run.instance].mrf, ordered[run.instance, "sgga"][run.seed].labels)
-            for run in checked.itertuples()
+    runs["known_bound"] = runs.known_bound.astype(float)
+    if timed:
+        runs = runs.merge(pd.concat(timed), on=["instance", "method", "seed"], how="left")
+
+    def ends(rows: pd.DataFrame) -> list[tuple[MRF, np.ndarray]]:
+        return [
+            (comparison.datasets[run.instance].mrf, ordered[run.instance, run.method][run.seed].labels)
+            for run in rows.itertuples()
         ]
-        answers = kept(out, _line_gain, ends, version=_LINE_CHECK_SOURCE)
-        runs.loc[checked.index, "line_gain"] = [answer["gain"] for answer in answers]
+
+    for name, method in (descents or {}).items():
+        rows = runs[runs.method == name]
+        answers = kept(out, _descend, [(*end, method) for end in ends(rows)], version="1")
+        runs.loc[rows.index, "energy_after_descent"] = [float(answer["energy"]) for answer in answers]
+    if check_lines:
+        rows = runs[runs.method == "sgga"].groupby("instance").head(check_lines)
+        answers = kept(out, _line_gain, ends(rows), version=_LINE_CHECK_SOURCE)
+        runs.loc[rows.index, "line_gain"] = [answer["gain"] for answer in answers]
     return Race(comparison, runs)
+
+
+def _run(out: Output, instances: Sequence[Dataset], field: Sequence[Contender]) -> _Results:
+    if not field:
+        return {}
+    methods = {c.name: Method(c.solver, seeds=c.seeds, **c.options) for c in field}
+    comparison = compare(instances, methods, store=out)
+    comparison.raise_first_failure()  # no verdict may rest on the runs that happened to finish
+    return comparison.results
+
+
+def _run_on(out: Output, data: Dataset, field: Sequence[Contender]) -> dict[str, dict[int, Result]]:
+    return {name: by_seed for (_, name), by_seed in _run(out, [data], field).items()}
 
 
 def kept(
@@ -97,14 +118,5 @@ def _line_gain(mrf: MRF, labels: np.ndarray) -> dict[str, float]:
     return {"gain": line_check.best_line_gain(mrf, labels)}
 
 
-def _at_sggas_time(comparison: Comparison, runs: pd.DataFrame) -> list[float]:
-    """A method that has no labeling by then is given its first."""
-    allowed = runs[runs.method == "sgga"].groupby("instance").seconds.mean()
-
-    def energy(instance: str, method: str, result: Result) -> float:
-        if method in _NEVER_CUT:
-            return result.energy
-        seconds = max(allowed[instance], result.trace.seconds[1])
-        return np.nan if method in _STILL_HOT else float(lowest_by(result, seconds))
-
-    return [energy(*key, result) for key, found in comparison.results.items() for result in found.values()]
+def _descend(mrf: MRF, labels: np.ndarray, method: str) -> dict[str, float]:
+    return {"energy": solve(mrf, method, init=labels, threads=1, progress=False).energy}

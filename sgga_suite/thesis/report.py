@@ -1,5 +1,6 @@
-"""The replication report, README.md in the output folder, made from the notebooks' records and runs."""
+"""The replication report, made from the notebooks' records: a short paper, and three appendices."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -10,29 +11,51 @@ import pandas as pd
 from sgga_core.datasets.files import REGISTRY
 from sgga_core.lab import tables
 from sgga_core.lab.output import Output
-from sgga_suite.thesis import claims, records
+from sgga_suite.suite import REPORT_PAGES
+from sgga_suite.thesis import claims, paper, records
 from sgga_suite.thesis.catalogue import NOTEBOOKS, notebook_with
 from sgga_suite.thesis.contenders import name_of
+from sgga_suite.thesis.evidence import INCONCLUSIVE, REFUTED, REPRODUCED
 from sgga_suite.thesis.records import Record
+from sgga_suite.thesis.summaries import listed
 
 
 def write(out_dir: str | Path, since: float = 0.0) -> Path:
     """Write the report on whatever the folder holds. Results from before the time `since` are marked."""
-    report = _Report(Path(out_dir), since)
-    template = Template((files("sgga_suite.thesis") / "report.md").read_text(encoding="utf-8"))
+    folder = Path(out_dir)
+    report = _Report(folder, since)
+    passages = paper.passages(report.full_runs)
+    reasons = [(claim.text, report.headline(claim), passages[claim.key].text) for claim in claims.CLAIMS]
     rules = [(claim.text, claim.rule, claim.revised) for claim in claims.CLAIMS]
-    text = template.substitute(
-        status=report.status(),
-        verdicts=report.verdicts(),
-        evidence=report.evidence_table(),
-        results=report.results(),
-        rules=_table(rules, "Claim", "Reproduced if", "Also revised"),
-        budgets=report.budgets(),
-        origins=report.origins(),
-        checksums=report.checksums(),
-    )
-    _write_runs(Path(out_dir))
-    return Output(Path(out_dir)).write("README.md", text)
+    parts = {name: passage.text for name, passage in passages.items()} | {
+        "status": report.status(),
+        "tally": report.tally(),
+        "method_figure": paper.method_figure(folder),
+        "results_figure": paper.results_figure(Output(folder), report.full_runs),
+        "why_notebook": paper.notebook_link(folder, "thesis/why_numbers_differ"),
+        "when_notebook": paper.notebook_link(folder, "beyond/when_graduation_helps"),
+        "reasons": _table(reasons, "Claim", "Verdict", "Why"),
+        "verdicts": report.verdicts(),
+        "evidence": report.evidence_table(),
+        "results": report.results(),
+        "rules": _table(rules, "Claim", "Reproduced if", "Also revised"),
+        "budgets": report.budgets(),
+        "equal_time": report.equal_time_budgets(),
+        "origins": report.origins(),
+        "checksums": report.checksums(),
+    }
+    _write_runs(folder)
+    for page in REPORT_PAGES:
+        template = Template((files("sgga_suite.thesis") / "pages" / page).read_text(encoding="utf-8"))
+        Output(folder).write(page, template.substitute(parts))
+    return folder / REPORT_PAGES[0]
+
+
+def untrue(out_dir: str | Path, since: float = 0.0) -> list[str]:
+    """What the paper says, and results made wholly since the time `since` contradict."""
+    report = _Report(Path(out_dir), since)
+    fresh = {name: runs for name, runs in report.full_runs.items() if report.evidence[name].finished >= since}
+    return [passage.untrue for passage in paper.passages(fresh).values() if passage.untrue]
 
 
 def _write_runs(folder: Path) -> None:
@@ -73,6 +96,10 @@ class _Report:
             for notebook, record in self.evidence.items()
             if (runs := record.runs(folder)) is not None
         }
+        self.full_runs = {
+            name: runs for name, runs in self.runs.items() if not self.evidence[name].substitute
+        }
+        self._verdicts: dict[str, str] = {}
 
     def is_earlier(self, record: Record) -> bool:
         return record.finished < self.since or record is not self.records[record.notebook][0]
@@ -89,8 +116,28 @@ class _Report:
         return "\n".join(lines) or "Every experiment has run."
 
     def verdicts(self) -> str:
-        rows = [(claim.text, self._verdict(claim)) for claim in claims.CLAIMS]
+        rows = [(claim.text, self._verdict(claim) + self._age(claim)) for claim in claims.CLAIMS]
         return _table(rows, "Claim", "Verdict")
+
+    def headline(self, claim: claims.Claim) -> str:
+        """The verdict without its readings."""
+        return self._verdict(claim).partition(":")[0] + self._age(claim)
+
+    def tally(self) -> str:
+        words = {
+            REPRODUCED: "reproduced",
+            REFUTED: "not reproduced",
+            claims.DEPENDS: "true only under some readings of the thesis",
+            INCONCLUSIVE: "inconclusive",
+        }
+        counts = Counter(
+            next(
+                (said for kind, said in words.items() if self._verdict(claim).startswith(kind)), "not judged"
+            )
+            for claim in claims.CLAIMS
+        )
+        found = [f"{counts[said]} {said}" for said in (*words.values(), "not judged") if counts[said]]
+        return f"Its {len(claims.CLAIMS)} claims come out as {listed(found)}."
 
     def evidence_table(self) -> str:
         rows = []
@@ -104,9 +151,13 @@ class _Report:
         return _table(rows, "Claim", "Reading", "Evidence", "Outcome")
 
     def _verdict(self, claim: claims.Claim) -> str:
-        verdict = self._obstacle(claim) or claim.verdict(self._runs_of(claim))
+        if claim.key not in self._verdicts:
+            self._verdicts[claim.key] = self._obstacle(claim) or claim.verdict(self._runs_of(claim))
+        return self._verdicts[claim.key]
+
+    def _age(self, claim: claims.Claim) -> str:
         sources = [self.evidence.get(notebook) for notebook in _sources(claim)]
-        return verdict + " (earlier run)" * (all(sources) and any(r and self.is_earlier(r) for r in sources))
+        return " (earlier run)" if all(sources) and any(r and self.is_earlier(r) for r in sources) else ""
 
     def _obstacle(self, claim: claims.Claim) -> str:
         """Why the folder cannot judge the claim; empty if it can."""
@@ -127,11 +178,11 @@ class _Report:
         for notebook, found in self.records.items():
             title = NOTEBOOKS[notebook].title
             if not found:
-                parts += [f"### {title}", f"Not run. `sgga reproduce {notebook}` makes it."]
+                parts += [f"## {title}", f"Not run. `sgga reproduce {notebook}` makes it."]
             for record in found:
                 remarks = [record.substitute, f"earlier run of {_about(record)}" * self.is_earlier(record)]
                 remark = "; ".join(filter(None, remarks))
-                parts += [f"### {title} ({remark})" if remark else f"### {title}"]
+                parts += [f"## {title} ({remark})" if remark else f"## {title}"]
                 parts += ["\n".join(f"- {finding}" for finding in record.findings), *_in_order(record)]
         return "\n\n".join(filter(None, parts))
 
@@ -143,6 +194,16 @@ class _Report:
         where = counts.reset_index().groupby(["method", "budget", "n"]).table.unique()
         rows = [(name_of(method), budget, n, ", ".join(keys)) for (method, budget, n), keys in where.items()]
         return _table(rows, "Method", "Budget", "Runs", "Tables")
+
+    def equal_time_budgets(self) -> str:
+        timed = [
+            runs[runs.table.str.match(r"\d")] for runs in self.runs.values() if "equal_time_budget" in runs
+        ]
+        if not any(map(len, timed)):
+            return "No comparison at equal time has run."
+        runs = pd.concat(timed).dropna(subset="equal_time_budget")
+        cells = runs.pivot_table("equal_time_budget", "instance", "method", aggfunc="first", sort=False)
+        return tables.markdown(cells.rename(columns=name_of).rename_axis("Instance").reset_index())
 
     def checksums(self) -> str:
         inputs = {name: digest for record in self.evidence.values() for name, digest in record.inputs.items()}
@@ -156,8 +217,8 @@ class _Report:
         every = [record for found in self.records.values() for record in found]
         machines = {machine: n for n, machine in enumerate(dict.fromkeys(r.machine for r in every), 1)}
         rows = [(r.notebook, r.data, _date(r), r.code, machines[r.machine]) for r in every]
-        listed = "\n".join(f"{n}. {tables.plain(machine)}" for machine, n in machines.items())
-        return f"{_table(rows, 'Notebook', 'Data', 'Run on', 'Code', 'Machine')}\n\n{listed}"
+        numbered = "\n".join(f"{n}. {tables.plain(machine)}" for machine, n in machines.items())
+        return f"{_table(rows, 'Notebook', 'Data', 'Run on', 'Code', 'Machine')}\n\n{numbered}"
 
 
 def _sources(claim: claims.Claim) -> list[str]:

@@ -17,3 +17,11 @@ def beside(ours: pd.DataFrame, number: str) -> pd.DataFrame:
     """Our table, with the thesis's energy and time in the rows whose instance is the thesis's own."""
     theirs = as_runs([number]).set_index(["instance", "method"])[["energy", "seconds"]].add_prefix("thesis_")
     return ours.join(theirs, on=["instance", "method"]).dropna(axis="columns", how="all")
+
+
+def beside_another_instance(ours: pd.DataFrame, number: str) -> pd.DataFrame:
+    """Our table, with the thesis's numbers on an instance that we lack. Only the ranking can be compared."""
+    theirs = as_runs([number]).set_index("method")
+    theirs["above_sgga_percent"] = 100 * (theirs.energy / theirs.energy["sgga"] - 1)
+    columns = theirs[["instance", "energy", "above_sgga_percent", "seconds"]].add_prefix("thesis_")
+    return ours.join(columns, on="method")

@@ -142,7 +142,11 @@ def at_equal_time(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_fast_annealing(runs: pd.DataFrame) -> pd.DataFrame:
-    return _replacing(runs, "annealing", "annealing_fast")
+    energies = runs.energy_equal_time.where(runs.method == "annealing_fast", runs.energy)
+    return _replacing(runs.assign(energy=energies), "annealing", "annealing_fast")
+
+
+TIMED = (at_equal_time, with_fast_annealing)  # the readings that rest on a budget for equal time
 
 
 def with_product_split(runs: pd.DataFrame) -> pd.DataFrame:

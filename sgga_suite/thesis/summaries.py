@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from sgga_core.lab import tables
 from sgga_suite.thesis.contenders import CONTROLS, name_of
 from sgga_suite.thesis.evidence import percent_above
 
@@ -50,11 +49,10 @@ def standing(runs: pd.DataFrame, column: str = "energy") -> str:
 
 def overview(runs: pd.DataFrame) -> str:
     """SGGA's place on one instance: at the end, at equal time, and beside the controls."""
-    seconds = tables.seconds(runs.seconds[runs.method == "sgga"].mean())
     at_end, on_time = standing(runs), standing(runs, "energy_equal_time")
     controls = listed(f"{called(m)} ({percent_above(runs, m, 'sgga').text()})" for m in CONTROLS)
     return (
-        f"At each method's own end, {at_end}. In SGGA's {seconds} s, "
+        f"At each method's own end, {at_end}. With the budgets for equal time, "
         f"{'the same holds' if on_time == at_end else on_time}. The controls are {controls}."
     )
 
@@ -81,6 +79,15 @@ def annealing(runs: pd.DataFrame, slow: str = "annealing") -> str:
         for method in ("annealing_fast", slow)
     ]
     return f"Annealing {', and '.join(parts)}."
+
+
+def after_descent(runs: pd.DataFrame, method: str, descent: str) -> str:
+    """How much of a method's distance from SGGA is left once `descent` has gone on from its labelings."""
+    descended = runs.assign(energy=runs.energy_after_descent.where(runs.method == method, runs.energy))
+    return (
+        f"{name_of(method)} {relative(runs, method, 'sgga')} SGGA. Followed by {called(descent)}, it "
+        f"{relative(descended, method, 'sgga')} SGGA."
+    )
 
 
 def against_thesis(table: pd.DataFrame) -> str:

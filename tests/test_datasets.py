@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import ndimage
 
@@ -41,6 +44,21 @@ def test_check_values(name, shape, unary_sum, weight_sums, all_zero, start, deci
         assert (mrf.weights[horizontal].sum(), mrf.weights[~horizontal].sum()) == weight_sums
     assert data.lower_bound <= data.best_known < start
     assert data.picture(data.start).shape[:2] == mrf.shape
+
+
+@pytest.mark.parametrize("name", ["venus", "tsukuba", "penguin", "ring", "snail"])
+def test_no_recorded_run_ends_below_the_best_known_energy(name):
+    runs = pd.read_csv(Path(__file__).parents[1] / "figures" / "runs.csv", usecols=["instance", "energy"])
+    energies = runs.energy[runs.instance.str.lower().isin([name, f"{name} × 1"])]
+    assert energies.min() >= load_or_skip(name).best_known * (1 - 1e-9)
+
+
+@pytest.mark.parametrize("name", ["ring", "snail"])
+def test_the_exact_search_proves_the_optimum(name):
+    data = load_or_skip(name)
+    result = sg.solve(data.mrf, "exact")
+    assert data.is_solved and result.stopped == "optimal"
+    assert result.energy == pytest.approx(data.best_known, rel=1e-9)
 
 
 @pytest.mark.parametrize("name", ["venus", "tsukuba", "penguin"])

@@ -13,7 +13,8 @@ from sgga_suite.execution import Execution, Outcome
 from sgga_suite.suite import Notebook
 from sgga_suite.thesis import catalogue, report
 
-UNTIMED = ("thesis/method", "beyond/own_problem", "beyond/own_regions")  # like the lessons, they race nothing
+# Like the lessons, these race nothing.
+UNTIMED = ("thesis/method", "thesis/why_numbers_differ", "beyond/own_problem", "beyond/own_regions")
 
 
 def reproduce(

@@ -15,7 +15,6 @@ Belief propagation and marginals
     bp.py              the min-sum solver
     sum_product.py     marginals by BP
     mean_field.py      marginals by mean field
-    starts.py          where mean field and Gibbs sampling begin
 
 One message through one table
     table_plans.py     which method suits each table

@@ -22,7 +22,7 @@ import numpy as np
 from sgga_core.runtime.kernel_cache import attach_cache, fingerprint, is_cached
 
 # Lazy kernels are interpreted on arrays of up to so many entries, and for up to so many seconds between them.
-# More of either would put off the wait for the compiler longer, and run at a hundredth of the speed meanwhile.
+# More of either would put off the wait for the compiler, and run at a hundredth of the speed for longer.
 INTERPRETED_ENTRIES = 4096
 INTERPRETED_SECONDS = 1.0
 

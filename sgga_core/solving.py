@@ -1,10 +1,10 @@
 """`solve` and `iterate`: check a user's arguments, and hand the chosen solver to the driver."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import inspect
-import sys
 import warnings
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -37,21 +37,53 @@ def solve(
     callback: Callable[[State], object] | None = None,
     **options: Any,
 ) -> Result:
-    """Minimise the energy and return the best labeling seen. Ctrl-C returns the best so far.
+    """Minimise a model's energy, and return the best labeling seen. Ctrl-C returns the best so far.
 
-    method: a name, or a generator function `(mrf, labels, rng, *, options)` of your own.
-    init: the starting labeling; by default each node's cheapest label.
-    iterations: stop after this many; it does not rescale a schedule.
-    time_limit: seconds of wall time for the whole call, without compiling.
-    threads: the most to use; by default all usable cores. The labels do not depend on it.
-    progress: show a bar once the run has taken two seconds; by default on a terminal and in JupyterLab.
-    callback: called with the `State` after each iteration.
-    options: the method's own.
+    Parameters
+    ----------
+    mrf : MRF or FactorGraph
+    method : str or generator function
+        "auto"       the default: messages, cuts, sampling and exact search take turns
+        "exact"      runs until it has proved the optimum
+        "sgga"       the thesis's method. Its relatives are "block_icm", "stga" and "guided".
+        "trws"       message passing with a lower bound. "bp" is belief propagation.
+        "expansion"  graph cuts, as is "swap"
+        "annealing"  local search, as are "icm" and "mcmc_gd"
+        A solver of your own is a generator function `(mrf, labels, rng, *, options)`.
+    seed : int
+        Without a time limit, the same seed gives the same labels.
+    init : array, optional
+        The starting labeling; by default each node's cheapest label.
+    iterations : int, optional
+        Stop after this many. It does not rescale a schedule.
+    time_limit : float, optional
+        Seconds of wall time for the whole call, without compiling.
+    threads : int, optional
+        The most to use; by default all usable cores. The labels do not depend on it.
+    progress : bool, optional
+        Show a bar once the run has taken two seconds; by default on a terminal and in JupyterLab.
+    callback : function, optional
+        Called with the `State` after each iteration.
+    **options
+        The method's own, such as `tolerance` for "auto" or `rho` for "sgga".
+
+    Returns
+    -------
+    Result
+        Its `labels` and `energy`, a `lower_bound` on the optimum, and why the run `stopped`.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> result = sg.solve(chain)
+    >>> result.labels.tolist(), result.energy, result.stopped
+    ([0, 0, 0], 1.0, 'optimal')
     """
     context = checked_context(iterations, time_limit, threads)
     with diverting_interrupts(context), progress_bar(progress, total=iterations) as bar:
-        if not bar.disable or (context.timed and progress is None):
-            context.on_compile = _explain_the_wait
+        if progress is False:
+            context.while_compiling = lambda clock: None
         run = _run(mrf, method, seed, init, options, context)
         bar.set_description(run.name, refresh=False)
         try:
@@ -82,7 +114,15 @@ def iterate(
     threads: int | None = None,
     **options: Any,
 ) -> Iterator[State]:
-    """The same run as `solve`, one iteration at a time."""
+    """The same run as `solve`, with the same parameters, as one `State` after each iteration.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> [state.energy for state in sg.iterate(chain, "icm", init=[1, 0, 1], iterations=2)]
+    [2.0, 1.0]
+    """
     run = _run(mrf, method, seed, init, options, checked_context(iterations, time_limit, threads))
     return (run.state() for _ in run.iterations())
 
@@ -131,8 +171,3 @@ def checked_solver(method: str | Solver, options: dict[str, Any]) -> tuple[str, 
     except TypeError as error:
         raise ValueError(f"cannot call {name}(mrf, labels, rng, **options): {error}") from None
     return name, solver
-
-
-@cache
-def _explain_the_wait() -> None:
-    print("sgga is compiling its kernels, once. That does not count against a time limit.", file=sys.stderr)

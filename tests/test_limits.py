@@ -17,6 +17,7 @@ import numpy as np
 import pytest
 
 import sgga_core as sg
+from sgga_core.driver import progress
 from sgga_core.model import blocks
 from sgga_core.model.submodels import condition
 from sgga_core.runtime import clock, context, threads
@@ -88,7 +89,7 @@ def test_compiling_does_not_count_and_the_user_is_told(now, capsys):
     def take_an_hour():
         now.seconds += 3600
 
-    sg.solving._explain_the_wait.cache_clear()
+    progress._explain_once.cache_clear()
     result = sg.solve(sg.MRF([[1, 0], [1, 0]], [], []), compiling(take_an_hour), init=[0, 0], time_limit=1)
     assert (result.stopped, result.energy, result.seconds) == ("converged", 0, 0)
     assert capsys.readouterr().err.count("compiling") == 1

@@ -109,7 +109,7 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
             fruitless.update((other, 0.0) for other in able if other.uses_the_best or other is stage)
 
         # A stage that is closing the gap keeps the turn, unless it would then cost more than all the others.
-        if search.gap <= CONVERGING * gap and not stage.is_spent:
+        if search.gap < CONVERGING * gap and not stage.is_spent:
             others_work = sum(max(spent[other], other.work) for other in able if other is not stage)
             if wants_gap or stage.work <= others_work:
                 continue

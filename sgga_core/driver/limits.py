@@ -8,15 +8,18 @@ from contextlib import contextmanager
 import numpy as np
 
 from sgga_core import checks
+from sgga_core.driver.progress import explain_a_long_wait
 from sgga_core.runtime.context import Context
 
 
 def checked_context(iterations: int | None, time_limit: float | None, threads: int | None) -> Context:
-    return Context(
+    context = Context(
         np.inf if time_limit is None else checks.number(time_limit, "time_limit"),
         np.inf if iterations is None else checks.count(iterations, "iterations", least=0),
         None if threads is None else checks.count(threads, "threads"),
     )
+    context.while_compiling = explain_a_long_wait
+    return context
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
+from sgga_core.display import Summarised, counted, number, sides
 from sgga_core.model.base import Labels, Model
 from sgga_core.runtime.context import Context
 
@@ -18,8 +19,10 @@ Joints = np.ndarray | list[np.ndarray]
 FindStart = Callable[[Model, Context, Generator], Labels]
 
 
-@dataclass(frozen=True, eq=False)
-class Marginals:
+@dataclass(frozen=True, eq=False, repr=False)
+class Marginals(Summarised):
+    """Each node's `probabilities`, those of the `factors`, and `log_z`, with how far to trust them."""
+
     method: str  # the one that gave the answer
     flat: np.ndarray = field(repr=False)  # the nodes' probabilities back to back, like `mrf.costs`
     probabilities_are: Literal["exact", "estimate"]
@@ -47,6 +50,14 @@ class Marginals:
         They are worked out when first asked for, which can take as long as the marginals did.
         """
         return self.find_joints()
+
+    def summary(self) -> tuple[str, dict[str, str]]:
+        facts = {
+            "probabilities": f"{sides((*self.mrf.shape, self.mrf.max_labels))}, {self.probabilities_are}",
+            "log Z": f"{number(self.log_z)}, {self.log_z_is}",
+            "stopped": f"{self.stopped}, after {counted(self.iterations, 'iteration')}",
+        }
+        return f"Marginals by {self.method}", facts | ({"in doubt": self.doubt} if self.doubt else {})
 
 
 def own_limit(run: Context, default: float) -> float:

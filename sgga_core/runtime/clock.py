@@ -9,6 +9,7 @@ class Clock:
 
     def __init__(self) -> None:
         self._origin = time.perf_counter()
+        self._started = self._origin
         self._paused_at = self._origin
         self._n_pauses = 0
         self._lock = threading.Lock()
@@ -17,6 +18,9 @@ class Clock:
         with self._lock:
             moment = self._paused_at if self._n_pauses else time.perf_counter()
             return moment - self._origin
+
+    def seconds_paused(self) -> float:
+        return time.perf_counter() - self._started - self.now()
 
     def pause(self) -> None:
         with self._lock:

@@ -43,7 +43,7 @@ class Context:
         self.solving = False  # true while the solver runs; the driver's own work is never cut short
         self.path: dict[str, None] = {}  # the keys are `Result.path`
         self.last_scored: WeakKeyDictionary[Any, tuple[np.ndarray, float]] = WeakKeyDictionary()  # by model
-        self.on_compile: Callable[[], None] = lambda: None
+        self.while_compiling: Callable[[Clock], None] = lambda clock: None
 
     @cached_property
     def threads(self) -> int:
@@ -138,9 +138,13 @@ class _Listener(event.Listener):
             self.end(context)
 
 
+def _between_passes(context: Context) -> None:
+    context.while_compiling(context.clock)
+    if context.interrupted:  # here it is safe to give up, which an exception from a signal is not
+        checkpoint()
+
+
 event.register(
     "numba:compiler_lock", _Listener(lambda run: run.clock.pause(), lambda run: run.clock.resume())
 )
-event.register("numba:compile", _Listener(lambda run: run.on_compile()))
-# Between two of the compiler's passes it is safe to give up, which an exception from a signal is not.
-event.register("numba:run_pass", _Listener(lambda run: checkpoint() if run.interrupted else None))
+event.register("numba:run_pass", _Listener(_between_passes))

@@ -1,12 +1,14 @@
 """lab.compare, as someone with a solver of their own uses it."""
 
 import importlib
+import io
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -133,6 +135,9 @@ def test_awkward_models_are_tabled_and_plotted(kind):
     race = lab.compare(mrf, ["icm", guess], seeds=2)
     race.plot().canvas.draw()
     assert race.table().energy[0] == sg.solve(mrf, "icm").energy
+    race.profile().canvas.draw()
+    assert ("selectfont" in race.latex()) == (kind != "infeasible")
+    assert "selectfont" not in race.latex(seconds=0)
     assert "ICM" in repr(race) and "guess" in race.table(text=True).to_latex()
 
 
@@ -176,6 +181,8 @@ def test_the_others_finish_when_a_method_raises_and_the_failure_is_shown(data, t
     assert list(race.first("tiny")) == ["icm"]
     assert "no <reason>" in repr(race) and "no &lt;reason&gt;" in race._repr_html_()
     assert [len(ax.lines) for ax in race.plot().axes] == [1, 2]
+    assert race.latex().count("fussy & failed") == 2
+    assert np.isinf(race.seconds_to_reach(1e9).fussy).all()
 
 
 def test_the_error_is_raised_if_no_run_finishes(data):
@@ -198,6 +205,8 @@ def test_the_error_is_raised_if_no_run_finishes(data):
         ({"seeds": 0}, "seeds"),
         ({"seed": 1}, "sets seed itself"),
         ({"workers": 0}, "workers"),
+        ({"optima": {"nose": 1}}, "the models are noise"),
+        ({"optima": np.nan}, "finite number"),
     ],
 )
 def test_bad_arguments_are_named(data, change, words):
@@ -229,6 +238,94 @@ def test_text_in_a_table_stays_text(data):
     text = tables.markdown(pd.DataFrame({"name": ["a|b\n<i>*c*"], "energy": ["1,000.5"]}))
     assert text.splitlines()[1:] == ["| :-- | --: |", r"| a\|b \<i>\*c\* | 1,000.5 |"]
     assert "&lt;i&gt;" in lab.compare(data, {"<i>": "icm"}, 1)._repr_html_()
+
+
+def one_node(*costs):
+    """It starts at its last label."""
+    mrf = sg.MRF.grid(np.array([[costs]], float), sg.potts(len(costs)))
+    return sg.datasets.Dataset("node", "Node", mrf, np.array([[len(costs) - 1]]))
+
+
+def always(label):
+    return lambda mrf, labels, rng: iter([0 * labels + label])
+
+
+@pytest.mark.parametrize(
+    "stated, methods, optima, best, is_optimum",
+    [
+        ({}, {}, None, -8, False),
+        ({}, {"exact": "exact"}, None, -10, True),
+        ({}, {}, -10, -10, True),
+        ({"best_known": -9}, {}, None, -9, False),
+        ({"best_known": -5}, {}, None, -8, False),
+        ({"best_known": -10, "lower_bound": -10}, {}, None, -10, True),
+        ({}, {"exact": "exact"}, {"node": -10.00001}, -10, True),
+    ],
+)
+def test_gaps_are_from_the_optimum_or_else_the_best_known(stated, methods, optima, best, is_optimum):
+    data = replace(one_node(-10, -9, -8, -5), **stated)
+    race = lab.compare(data, {"mine": always(2)} | methods, 1, optima=optima)
+    for table in (race.table(), race.table(seconds=100)):
+        row = table.iloc[0]
+        assert (row.best_known, row.is_optimum, row.excess) == (best, is_optimum, -8 - best)
+        assert row.excess_percent == pytest.approx(100 * (-8 - best) / -best)
+    assert set(race.table(text=True)["Gap to"]) == {"optimum" if is_optimum else "best known"}
+
+
+@pytest.mark.parametrize("optimum, method", [(2, always(0)), (0.5, "exact")])
+def test_a_stated_optimum_that_the_runs_refute_is_ignored(optimum, method):
+    with pytest.warns(RuntimeWarning, match="stated for node is ignored"):
+        race = lab.compare(one_node(1, 2, 3), {"m": method}, 1, optima=optimum)
+    assert race.best_known("node")[:2] == (1, method == "exact")
+
+
+def test_a_profile_counts_the_models_on_which_a_method_is_close():
+    models = {"a": one_node(100, 100.5, 200), "b": one_node(100, 110, 200), "c": one_node(1, 0, 5)}
+    race = lab.compare(models, {"first": always(0), "second": always(1)}, 1)
+    for (_, method), results in race.results.items():
+        results[0].trace.seconds[1] = {"first": 3, "second": 1}[method]
+    assert race.seconds_to_reach(1).to_numpy().tolist() == [[3, 1], [3, np.inf], [np.inf, 1]]
+
+    def models_at(ax, x):
+        return [round(3 * line.get_ydata()[line.get_xdata() <= x][-1]) for line in ax.lines]
+
+    by_energy, by_time = race.profile(within=1).axes
+    assert [models_at(by_energy, x) for x in (0, 1, 11)] == [[2, 1], [2, 2], [2, 3]]
+    assert [models_at(by_time, x) for x in (1, 2.9, 3)] == [[1, 2], [1, 2], [2, 2]]
+
+
+def test_latex_aligns_numbers_and_sets_the_lowest_in_bold():
+    models = {"small": one_node(-1.5, 2, 3), "large": one_node(3e6, 2e6, 4e6)}
+    lines = (
+        lab.compare(models, {"a": always(0), "b": always(1)}, 1, optima={"small": -1.5}).latex().splitlines()
+    )
+    energies = [line.split(" & ")[:2] for line in lines if line.startswith(("a &", "b &"))]
+    assert energies == [
+        ["a", r"{\fontseries{b}\selectfont $-$1.50000}"],
+        ["b", "2.00000"],
+        ["b", r"{\fontseries{b}\selectfont 2,000,000\phantom{.00000}}"],
+        ["a", r"3,000,000\phantom{.00000}"],
+    ]
+    assert any("small: optimum $-$1.50000" in line for line in lines)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+def test_latex_compiles_whatever_the_names(tmp_path):
+    names = ["[1] a_b & 5% #2", "*$x^2$ {~", r"\undefined <|>", "αβ λΩ é ř ą 中 🙂", "two\n\nlines\x00"]
+    race = lab.compare(dict.fromkeys(names, one_node(1, 2)), dict.fromkeys(names, always(0)), 1)
+    page = r"\documentclass{article}\usepackage{booktabs}\begin{document}" + race.latex() + r"\end{document}"
+    (tmp_path / "page.tex").write_text(page, encoding="utf-8")
+    run = subprocess.run(["pdflatex", "-interaction=nonstopmode", "page"], cwd=tmp_path, capture_output=True)
+    assert run.returncode == 0, run.stdout
+
+
+def test_figures_embed_truetype_fonts_without_the_house_style():
+    race = lab.compare(one_node(1, 2), {"α": always(0)}, 1)
+    for figure in (race.plot(), race.profile()):
+        pdf = io.BytesIO()
+        with plt.rc_context({"pdf.fonttype": 3}):
+            figure.savefig(pdf, format="pdf")
+        assert b"/FontFile2" in pdf.getvalue() and b"/Type3" not in pdf.getvalue()
 
 
 def kept(folder):

@@ -11,6 +11,7 @@ from sgga_core.datasets import Dataset
 from sgga_core.lab import parallel, runs
 from sgga_core.lab.comparison import Comparison
 from sgga_core.lab.fingerprint import fingerprint
+from sgga_core.lab.optima import checked_optimum
 from sgga_core.lab.store import Job, Place, run_all
 from sgga_core.model.base import Model
 from sgga_core.solving import checked_solver
@@ -51,6 +52,7 @@ def compare(
     methods: Solver | Method | Iterable[Solver | Method] | Mapping[Any, Solver | Method],
     seeds: int | Iterable[int] = 5,
     *,
+    optima: float | Mapping[Any, float] | None = None,
     workers: int | None = None,
     store: Place = None,
     progress: bool | None = None,
@@ -64,12 +66,15 @@ def compare(
         cheapest labels.
     methods: names of built-in methods, solver functions, or either in a `Method` with its options.
     seeds: the seeds, or how many, counted from 0.
+    optima: known optimal energies by the models' names, or one number if there is one model.
     workers: processes. By default the built-in methods get SGGA_WORKERS, or else one a core, and your own
         code runs in this process, since a worker imports your modules afresh from their files.
     store: a folder, or a notebook's Output, in which finished runs are kept and looked up.
     options: keywords of `sg.solve` for every method, such as `time_limit`.
     """
     datasets = {name: _dataset(name, model) for name, model in _named(models, "models").items()}
+    if optima is not None:
+        datasets = _with_optima(datasets, optima)
     model_keys = {name: fingerprint(data.mrf, data.start) for name, data in datasets.items() if store}
     common_seeds = _checked_seeds(seeds)
     workers_were_asked_for = workers is not None or bool(parallel.scheduler())
@@ -121,7 +126,26 @@ def _collected(datasets: dict[str, Dataset], answers: Mapping[runs.Name, Mapping
         comparison.raise_first_failure()
     for line in comparison.failure_lines():
         warnings.warn(line, RuntimeWarning, stacklevel=3)
+    for instance in datasets:
+        if contradiction := comparison.best_known(instance).contradiction:
+            message = f"The energy stated for {instance} is ignored: {contradiction}."
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
     return comparison
+
+
+def _with_optima(datasets: dict[str, Dataset], optima: float | Mapping[Any, float]) -> dict[str, Dataset]:
+    if not isinstance(optima, Mapping):
+        if len(datasets) > 1:
+            raise ValueError("with several models, optima must be a dict from their names to energies")
+        optima = dict.fromkeys(datasets, optima)
+    datasets = dict(datasets)
+    for key, value in optima.items():
+        name = str(key)
+        if name not in datasets:
+            raise ValueError(f"optima names {name!r}, but the models are {', '.join(datasets)}")
+        optimum = checked_optimum(value, name)
+        datasets[name] = replace(datasets[name], best_known=optimum, lower_bound=optimum)
+    return datasets
 
 
 def _named(given: Any, what: str) -> dict[str, Any]:

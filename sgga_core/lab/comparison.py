@@ -11,7 +11,7 @@ from scipy import stats
 from sgga_core import checks
 from sgga_core.datasets import Dataset
 from sgga_core.driver.results import Result
-from sgga_core.lab import curves, tables
+from sgga_core.lab import curves, latex, optima, profiles, tables
 from sgga_core.lab.runs import Failure, Name, lowest_by
 
 _ONLY_IF_KNOWN = ("lower_bound", "gap_percent", "error_percent", "rms_error")
@@ -39,9 +39,60 @@ class Comparison:
         return _without_unknown(pd.DataFrame(rows))
 
     def table(self, seconds: float | None = None, *, text: bool = False) -> pd.DataFrame:
-        """A row for each model and method: means over the seeds. `text` formats it for a paper."""
+        """A row for each model and method: means over the seeds. `text` formats it for a reader."""
         table = summary(self.runs(seconds))
-        return tables.by_method(table) if text else table
+        best = {instance: self.best_known(instance) for instance in self.datasets}
+        table["best_known"] = [best[instance].energy for instance in table.instance]
+        table["is_optimum"] = [best[instance].is_optimum for instance in table.instance]
+        table["excess"] = optima.excess(table.energy, table.best_known)
+        table["excess_percent"] = optima.excess_percent(table.energy, table.best_known)
+        return tables.by_method(_for_a_reader(table), tables.RACE_COLUMNS) if text else table
+
+    def latex(self, seconds: float | None = None) -> str:
+        """The table as a LaTeX tabular for booktabs, with each model's lowest energy in bold."""
+        rows = tables.lowest_first(_for_a_reader(self.table(seconds)))
+        in_headings = ["instance", "is_optimum", "lower_bound"]
+        text = tables.formatted(
+            rows.drop(columns=[*in_headings, "failure"], errors="ignore"), tables.RACE_COLUMNS
+        )
+        if "Energy" not in text:  # no run had a labeling yet
+            text.insert(1, "Energy", "")
+        if "failure" in rows:
+            text.loc[rows.failure.notna(), "Energy"] = "failed"
+
+        headings = {}
+        bold = []
+        for _, group in rows.groupby("instance", sort=False):
+            first = group.index[0]
+            headings[first] = _heading(group.iloc[0])
+            if np.isfinite(group.energy[first]):  # energies that print alike share the first place
+                bold += [(row, "Energy") for row in group.index if text.Energy[row] == text.Energy[first]]
+        return latex.tabular(text, bold, headings)
+
+    def best_known(self, instance: str) -> optima.BestKnown:
+        """The model's lowest known energy, and whether that is its optimum."""
+        results = [result for results in self._finished_on(instance).values() for result in results]
+        return optima.best_known(self.datasets[instance], results)
+
+    def seconds_to_reach(self, within: float = 1) -> pd.DataFrame:
+        """For each model and method, the median time to come within so many percent of the best known energy.
+
+        A run that never does so, or fails, takes infinitely long.
+        """
+        within = checks.number(within, "within")
+        medians: dict[str, dict[str, float]] = {}
+        for (instance, method), results in self.results.items():
+            best = self.best_known(instance).energy
+            times = [profiles.seconds_to_reach(result, best, within) for result in results.values()]
+            times += [np.inf for run in self.failures if (run.instance, run.method) == (instance, method)]
+            medians.setdefault(method, {})[instance] = float(np.median(times))
+        return pd.DataFrame(medians)
+
+    def profile(self, within: float = 1) -> Figure:
+        """Performance profiles over the models: by the mean final energy, and by `seconds_to_reach`."""
+        seconds = self.seconds_to_reach(within)
+        excess = self.table().pivot(index="instance", columns="method", values="excess_percent")
+        return profiles.figure(excess[seconds.columns], seconds, within)
 
     def plot(self) -> Figure:
         """For each model, the energy against time: the median over the seeds, and their range."""
@@ -53,8 +104,6 @@ class Comparison:
 
     def first(self, instance: str) -> dict[str, Result]:
         """Each method's run with its first seed, which need not be its best."""
-        if instance not in self.datasets:
-            raise ValueError(f"there is no model {instance!r}; there are {', '.join(self.datasets)}")
         return {method: results[0] for method, results in self._finished_on(instance).items()}
 
     def failure_lines(self) -> list[str]:
@@ -73,6 +122,8 @@ class Comparison:
             raise failure.error
 
     def _finished_on(self, instance: str) -> dict[str, list[Result]]:
+        if instance not in self.datasets:
+            raise ValueError(f"there is no model {instance!r}; there are {', '.join(self.datasets)}")
         return {
             method: list(results.values())
             for (name, method), results in self.results.items()
@@ -116,6 +167,26 @@ def half_width(values: pd.Series) -> float:
     if len(values) < 2:
         return np.nan
     return float(stats.t.ppf(0.975, len(values) - 1) * values.sem(skipna=False))
+
+
+def _for_a_reader(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the numbers that say nothing: a bound beside an optimum, and a percentage of 0."""
+    table = table.assign(excess_percent=table.excess_percent.where(table.best_known != 0))
+    if "lower_bound" in table:
+        table["lower_bound"] = table.lower_bound.mask(table.is_optimum)
+    return table
+
+
+def _heading(row: pd.Series) -> str:
+    if row.best_known == np.inf:
+        return f"{row.instance}: no feasible labeling {'exists' if row.is_optimum else 'is known'}"
+    heading = f"{row.instance}: {'optimum' if row.is_optimum else 'best known'} {_signed(row.best_known)}"
+    bound = row.get("lower_bound", np.nan)
+    return f"{heading}, lower bound {_signed(bound)}" if np.isfinite(bound) else heading
+
+
+def _signed(energy: float) -> str:
+    return tables.energy(energy).replace("-", "−")
 
 
 def _at_end(result: Result, data: Dataset) -> dict[str, Any]:

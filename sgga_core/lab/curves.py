@@ -7,6 +7,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator
@@ -23,10 +24,14 @@ MOMENTS = 300  # at which a curve is drawn
 MARKERS = "osD^vP<X>h"
 
 
-class _ShownOnce(Figure):
-    """A notebook shows a figure that ends a cell twice: as the cell's value, and as one of pyplot's."""
+class _PaperFigure(Figure):
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """With TrueType fonts, whatever the style. PdfPages embeds its fonts later, so its type must stay."""
+        with plt.rc_context({} if isinstance(fname, PdfPages) else style.TRUETYPE):
+            super().savefig(fname, **options)
 
     def _ipython_display_(self) -> None:
+        """Or a notebook would show it twice at the end of a cell: as its value, and as one of pyplot's."""
         plt.close(self)
         pictures.show_figure(self)
 
@@ -36,8 +41,7 @@ def figure(panels: Mapping[str, Runs], *, one_model: bool = False) -> Figure:
     columns = min(len(panels), 2 if len(panels) == 4 else 3)
     rows = math.ceil(len(panels) / columns)
     methods = list(dict.fromkeys(method for runs in panels.values() for method in runs))
-    size = (WIDTH, 2.9 * rows + 0.22 * math.ceil(len(methods) / 3))
-    whole = plt.figure(figsize=size, layout="constrained", FigureClass=_ShownOnce)
+    whole = blank_figure(rows, len(methods))
     lines: dict[str, Line2D] = {}
     for place, (title, runs) in enumerate(panels.items()):
         ax = whole.add_subplot(rows, columns, place + 1)
@@ -46,10 +50,27 @@ def figure(panels: Mapping[str, Runs], *, one_model: bool = False) -> Figure:
         ax.set_title(literal(title))
         if place % columns and ax.get_ylabel() == whole.axes[place - place % columns].get_ylabel():
             ax.set_ylabel("")
+    names = add_legend(whole, lines)
+    whole.set_label(f"Energy against time on {', '.join(panels)}, for {names}")
+    return whole
+
+
+def blank_figure(rows: int, n_methods: int) -> Figure:
+    """With room for so many rows of panels, and for a legend below them."""
+    size = (WIDTH, 2.9 * rows + 0.22 * math.ceil(n_methods / 3))
+    return plt.figure(figsize=size, layout="constrained", FigureClass=_PaperFigure)
+
+
+def add_legend(whole: Figure, lines: Mapping[str, Line2D]) -> str:
+    """Name each method's line. Returns the names as a list in words."""
     names = [literal(style.look(method).name) for method in lines]
     whole.legend(lines.values(), names, loc="outside lower center", ncols=3, frameon=False, handlelength=3)
-    whole.set_label(f"Energy against time on {', '.join(panels)}, for {', '.join(names)}")
-    return whole
+    return ", ".join(names)
+
+
+def line_width(order: int, n_lines: int) -> float:
+    """Later curves are thinner, so that one which runs along another leaves it visible."""
+    return 2.6 - 1.6 * order / max(1, n_lines - 1)
 
 
 def _draw(ax: Axes, runs: Runs, scope: list[Result], methods: list[str]) -> dict[str, Line2D]:
@@ -60,8 +81,8 @@ def _draw(ax: Axes, runs: Runs, scope: list[Result], methods: list[str]) -> dict
     lowest = min(seen, default=0.0)
     unit = abs(lowest) / 100 or 1.0
     first_steps = np.array([result.trace.seconds[:2].max() for result in scope])
-    earliest = _log_axis(ax, "x", first_steps, max(result.seconds for result in scope))
-    _log_axis(ax, "y", (ends - lowest) / unit, (max(seen, default=0.0) - lowest) / unit)
+    earliest = log_axis(ax, "x", first_steps, max(result.seconds for result in scope))
+    log_axis(ax, "y", (ends - lowest) / unit, (max(seen, default=0.0) - lowest) / unit)
     ax.set(xlabel="seconds", ylabel=f"{'%' if lowest else 'energy'} above the lowest found")
     ax.grid(True, color="#E4E4E4")
 
@@ -73,8 +94,7 @@ def _draw(ax: Axes, runs: Runs, scope: list[Result], methods: list[str]) -> dict
         low, middle, high = ((f(energies, axis=0) - lowest) / unit for f in (np.min, np.median, np.max))
         look = style.look(method)
         ax.fill_between(times, low, high, step="post", color=look.colour, alpha=0.2, linewidth=0)
-        # Later curves are thinner, so that one which runs along another leaves it visible.
-        width = 2.6 - 1.6 * order / max(1, len(runs) - 1)
+        width = line_width(order, len(runs))
         marker = MARKERS[methods.index(method) % len(MARKERS)]
         end: dict[str, Any] = {
             "marker": marker,
@@ -86,7 +106,7 @@ def _draw(ax: Axes, runs: Runs, scope: list[Result], methods: list[str]) -> dict
     return lines
 
 
-def _log_axis(ax: Axes, which: str, small: np.ndarray, largest: float) -> float:
+def log_axis(ax: Axes, which: str, small: np.ndarray, largest: float) -> float:
     """Logarithmic down to the least of `small` above 0, then linear. Returns the power of 10 between."""
     largest = largest if largest > 0 else 1.0
     top = math.ceil(math.log10(largest))

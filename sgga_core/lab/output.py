@@ -10,10 +10,9 @@ from IPython.display import display
 from matplotlib.figure import Figure
 
 from sgga_core.formats.atomic import replacing
-from sgga_core.lab import ledger, pictures, sliders, style
+from sgga_core.lab import latex, ledger, pictures, sliders, style
 
 SCRATCH = Path("sgga-output")
-_GREEK = {"α": r"$\alpha$", "β": r"$\beta$", "ρ": r"$\rho$", "σ": r"$\sigma$", "±": r"$\pm$"}
 
 
 def start(quick: bool = False, out: str | Path | None = None) -> "Output":
@@ -39,7 +38,8 @@ class Output:
     def figure(self, figure: Figure, name: str, alt: str = "") -> None:
         """Save as PNG and PDF, and show. The alternative text is by default made from the figure's words."""
         pdf = io.BytesIO()
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+        with plt.rc_context(style.TRUETYPE):
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
         png = pictures.png(figure)
         self.write(f"{name}.pdf", pdf.getvalue())
         self.write(f"{name}.png", png)
@@ -48,10 +48,12 @@ class Output:
 
     def table(self, frame: pd.DataFrame, name: str, printed: pd.DataFrame | None = None) -> None:
         """Save as CSV, and `printed` or else the same as LaTeX. An index is saved only if it has a name."""
-        frame, printed = (_flat(table) for table in (frame, frame if printed is None else printed))
-        latex = printed.to_latex(index=False, escape=True, na_rep="", float_format=_number)
+        frame = _flat(frame)
+        printed = frame if printed is None else _flat(printed)
+        if isinstance(printed.columns, pd.MultiIndex):
+            printed = printed.set_axis([" ".join(map(str, levels)) for levels in printed.columns], axis=1)
         self.write(f"{name}.csv", frame.to_csv(index=False, lineterminator="\n"))
-        self.write(f"{name}.tex", latex.translate(str.maketrans(_GREEK)))
+        self.write(f"{name}.tex", latex.tabular(printed.astype(object).map(_cell)))
 
     def note(self, text: str) -> None:
         """Tell the reader here, and again in the last lines of `sgga reproduce`."""
@@ -82,5 +84,9 @@ def _flat(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index() if any(frame.index.names) else frame
 
 
-def _number(value: float) -> str:
+def _cell(value: object) -> str:
+    if pd.isna(value) is True:
+        return ""
+    if not isinstance(value, float):
+        return str(value)
     return f"{value:,.0f}" if abs(value) >= 1e5 else f"{value:,.6g}"

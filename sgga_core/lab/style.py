@@ -1,13 +1,17 @@
 """The house style: one name, colour and line a method, and figures that stay legible in a paper."""
 
 from itertools import cycle, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from cycler import cycler
 
 # Okabe and Ito's colour-blind safe set, with its faint yellow last.
 PALETTE = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442"]
+TRUETYPE: dict[Any, int] = {
+    "pdf.fonttype": 42,
+    "ps.fonttype": 42,
+}  # publishers refuse the default Type 3 fonts
 
 
 class Look(NamedTuple):
@@ -62,4 +66,4 @@ def apply() -> None:
     mpl.rc("legend", frameon=False, fontsize=9)
     mpl.rc("lines", linewidth=1.6, markersize=4)
     mpl.rc("image", cmap="viridis", interpolation="nearest")
-    mpl.rc("pdf", fonttype=42)  # publishers refuse the default Type 3 fonts
+    mpl.rcParams.update(TRUETYPE)

@@ -36,21 +36,36 @@ COLUMNS: Columns = {
     "failure": ("Failure", str),
 }
 
+# For `lab.compare`, which measures from the best known energy: the distance from a weak bound says little.
+RACE_COLUMNS: Columns = {
+    **{name: COLUMNS[name] for name in ("instance", "method", "energy", "energy_ci")},
+    "excess": ("Gap", str),
+    "excess_percent": ("Gap, %", "{:,.3f}".format),
+    "is_optimum": ("Gap to", lambda is_optimum: "optimum" if is_optimum else "best known"),
+    "lower_bound": ("Lower bound", energy),
+    **{name: COLUMNS[name] for name in ("error_percent", "rms_error", "seconds", "runs", "failure")},
+}
+
+
+def lowest_first(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each instance, in order of their energies."""
+    groups = table.groupby("instance", sort=False)
+    return pd.concat([group.sort_values("energy", kind="stable") for _, group in groups], ignore_index=True)
+
 
 def by_method(table: pd.DataFrame, columns: Columns = COLUMNS) -> pd.DataFrame:
     """Formatted text: a row for each method, the lowest energy of each instance first."""
-    groups = [
-        group.sort_values("energy", kind="stable") for _, group in table.groupby("instance", sort=False)
-    ]
-    rows = pd.concat(groups) if len(groups) > 1 else groups[0].drop(columns="instance")
-    return formatted(rows.reset_index(drop=True), columns)
+    rows = lowest_first(table)
+    return formatted(rows if rows.instance.nunique() > 1 else rows.drop(columns="instance"), columns)
 
 
 def formatted(rows: pd.DataFrame, columns: Columns = COLUMNS) -> pd.DataFrame:
     """The columns that a reader needs, as text under their titles."""
-    if "energy_ci" in rows:  # to as many decimals as its energy
-        pairs = zip(rows.energy_ci, rows.energy, strict=True)
-        rows = rows.assign(energy_ci=[energy(ci, like=e) if pd.notna(ci) else None for ci, e in pairs])
+    for column in ("energy_ci", "excess"):  # to as many decimals as their energy
+        if column in rows:
+            pairs = zip(rows[column], rows.energy, strict=True)
+            texts = [energy(value, like=size) if pd.notna(value) else None for value, size in pairs]
+            rows = rows.assign(**{column: texts})
     return pd.DataFrame(
         {
             title: rows[column].map(text, na_action="ignore").fillna("")
@@ -60,14 +75,16 @@ def formatted(rows: pd.DataFrame, columns: Columns = COLUMNS) -> pd.DataFrame:
     )
 
 
+def is_numeric(cells: pd.Series) -> bool:
+    """Whether a column of text holds numbers, or the words that stand in for one."""
+    return bool(cells.str.fullmatch(r"[-+\d.,± ]*(e[-+]\d+)?|-?inf|failed|(a )?tie").all() and any(cells))
+
+
 def markdown(text: pd.DataFrame) -> str:
     """A table of text in Markdown, with its columns of numbers set to the right."""
     cells = text.astype(str)
-    numeric = [
-        cells[column].str.fullmatch(r"[-+\d.,± ]*|(a )?tie").all() and any(cells[column]) for column in cells
-    ]
     rows = [[plain(cell) for cell in row] for row in [cells.columns, *cells.to_numpy()]]
-    rows.insert(1, ["--:" if right else ":--" for right in numeric])
+    rows.insert(1, ["--:" if is_numeric(column) else ":--" for _, column in cells.items()])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

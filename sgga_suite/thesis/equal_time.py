@@ -15,17 +15,17 @@ import pandas as pd
 from sgga_core.driver.results import Result
 from sgga_core.local.temperatures import temperature_ranges
 from sgga_core.model.mrf import MRF
-from sgga_suite.thesis.contenders import Contender, Seeds, enter, name_of
+from sgga_suite.thesis.contenders import Contender, enter, name_of
 from sgga_suite.thesis.evidence import Difference, difference
 
 MARGIN = 1.5  # how far a machine may favour one method over another
 AS_MEASURED = "energy_equal_time"
 FACTORS = {AS_MEASURED: 1.0, "energy_less_time": 1 / MARGIN, "energy_more_time": MARGIN}  # by column
 FAST_ANNEALING = "annealing_fast"
-# Multiples of annealing's default temperatures. Each costs one run.
+# Multiples of annealing's default temperatures. Each costs one run a trial.
 HOT_TRIALS = (1 / 2, 1 / 4, 1 / 10, 1 / 25)
 COLD_TRIALS = (4,)
-TRIAL_SEED = 100  # no table uses it, so a lucky trial flatters no result
+FIRST_TRIAL_SEED = 100  # no table uses such seeds, so a lucky trial flatters no result
 
 Solve = Callable[[Sequence[Contender]], dict[str, dict[int, Result]]]  # on one instance, by name and seed
 
@@ -37,11 +37,15 @@ class Budget:
     iterations: by contender. One that is not named ends well within that time.
     sweeps: of fast annealing, whose whole cooling is sized to them.
     bp_settings: options of BP, each of which gets the whole of "bp"'s iterations. The lowest counts.
+    trials: the seeds on which each pair of temperatures is tried. More choose better, and take longer.
+    seeds: how many of SGGA's seeds fast annealing runs with; by default all.
     """
 
     iterations: Mapping[str, int]
     sweeps: int
     bp_settings: Sequence[Mapping[str, Any]] = ()
+    trials: int = 1
+    seeds: int | None = None
 
     def in_words(self, name: str) -> str:
         if name == FAST_ANNEALING:
@@ -54,16 +58,19 @@ def scaled(count: int, factor: float = MARGIN) -> int:
     return math.ceil(round(count * factor, 6))
 
 
-def fast_annealing(mrf: MRF, budget: Budget, seeds: Seeds, solve: Solve) -> Contender:
+def fast_annealing(mrf: MRF, budget: Budget, seeds: Sequence[int], solve: Solve) -> Contender:
     """Annealing in SGGA's time, at the temperatures that ended lowest in a trial. The defaults take part."""
+
+    trial_seeds = list(range(FIRST_TRIAL_SEED, FIRST_TRIAL_SEED + budget.trials))
 
     def best_of(candidates: list[dict[str, float]]) -> dict[str, float]:
         trials = [
-            enter("annealing", f"trial {number}", seeds=[TRIAL_SEED], sweeps=budget.sweeps, **temperatures)
+            enter("annealing", f"trial {number}", seeds=trial_seeds, sweeps=budget.sweeps, **temperatures)
             for number, temperatures in enumerate(candidates)
         ]
         found = solve(trials)
-        return candidates[int(np.argmin([found[trial.name][TRIAL_SEED].energy for trial in trials]))]
+        totals = [sum(run.energy for run in found[trial.name].values()) for trial in trials]
+        return candidates[int(np.argmin(totals))]
 
     def between(hot: float, cold: float) -> dict[str, float]:
         return {"hot": float(f"{hot:.2g}"), "cold": float(f"{min(hot, cold):.2g}")}
@@ -73,7 +80,7 @@ def fast_annealing(mrf: MRF, budget: Budget, seeds: Seeds, solve: Solve) -> Cont
     cold = ranges[-1][1]
     best = best_of([{}, *(between(factor * hot, cold) for factor in HOT_TRIALS)])
     best = best_of([best, *(between(best.get("hot", hot), factor * cold) for factor in COLD_TRIALS)])
-    return enter("annealing", FAST_ANNEALING, seeds=seeds, sweeps=budget.sweeps, **best)
+    return enter("annealing", FAST_ANNEALING, seeds=seeds[: budget.seeds], sweeps=budget.sweeps, **best)
 
 
 def energies(

@@ -127,7 +127,7 @@ class _Report:
         words = {
             REPRODUCED: "reproduced",
             REFUTED: "not reproduced",
-            claims.DEPENDS: "true only under some readings of the thesis",
+            claims.DEPENDS: "reproduced only under some readings of the thesis",
             INCONCLUSIVE: "inconclusive",
         }
         counts = Counter(
@@ -136,8 +136,12 @@ class _Report:
             )
             for claim in claims.CLAIMS
         )
-        found = [f"{counts[said]} {said}" for said in (*words.values(), "not judged") if counts[said]]
-        return f"Its {len(claims.CLAIMS)} claims come out as {listed(found)}."
+        found = [
+            f"{counts[said]} {'is' if counts[said] == 1 else 'are'} {said}"
+            for said in (*words.values(), "not judged")
+            if counts[said]
+        ]
+        return f"Of its {len(claims.CLAIMS)} claims, {listed(found)}."
 
     def evidence_table(self) -> str:
         rows = []

@@ -155,6 +155,24 @@ def test_the_margin_method_reaches_the_optimum_of_the_quadratic_program(kind, re
     assert program.success and np.isclose(penalty(found) + sum(hinges), program.fun, rtol=2e-4)
 
 
+@pytest.mark.parametrize("method", fitting.METHODS)
+def test_many_weights_tag_sequences(method):
+    """A weight for each pair of a label and a feature, and for each pair of neighbouring labels."""
+    rng = np.random.default_rng(0)
+    edges = [(node, node + 1) for node in range(29)]
+    pairs = [sg.MRF(np.zeros((30, 3)), edges, table) for table in np.eye(9).reshape(9, 3, 3)]
+    planted = rng.normal(size=5 * 3 + 9)
+
+    def example():
+        unary = [np.outer(feature, label) for feature in rng.normal(size=(5, 30)) for label in np.eye(3)]
+        terms = [sg.MRF(costs, [], sg.potts(3)) for costs in unary] + pairs
+        return terms, sg.solve(sg.combine(terms, planted)).labels
+
+    weights = sg.learn([example() for _ in range(8)], method, keep_submodular=False)
+    new = [example() for _ in range(5)]
+    assert np.mean([sg.solve(sg.combine(terms, weights)).labels == truth for terms, truth in new]) > 0.9
+
+
 def noisy_stripes(seed, unit=1):
     truth = np.indices((12, 12))[1] // 4 % 2
     seen = np.random.default_rng(seed).normal(2 * truth - 1, 1)

@@ -21,6 +21,7 @@ from sgga_core.model.mrf import MRF
 # A fit is doubted if a feature's mean under the model misses the truths' by more than so many typical costs
 # for each node. Less would also warn of the small errors that estimated marginals always have.
 MISMATCH = 0.01
+LINE_SEARCH = 8  # the most passes along one direction. More would be wasted on the noise of sampled marginals
 
 
 def maximise_likelihood(problem: Problem, tolerance: float) -> Fit:
@@ -31,15 +32,13 @@ def maximise_likelihood(problem: Problem, tolerance: float) -> Fit:
         jac=True,
         method="L-BFGS-B",
         bounds=scipy.optimize.Bounds(problem.lower, problem.upper),
-        options={"maxfun": problem.iterations, "ftol": tolerance, "gtol": 0},
+        options={"maxfun": problem.iterations, "ftol": tolerance, "gtol": 0, "maxls": LINE_SEARCH},
     )
     if found.status == 1:
         return Fit(found.x, f"learning had not converged after {problem.iterations} iterations")
     slope = found.x - (found.x - found.jac / objective.n_nodes).clip(problem.lower, problem.upper)
-    if objective.estimated and np.abs(slope).max() > MISMATCH:
-        return Fit(
-            found.x, "the estimated marginals were too rough to follow. The method 'margin' needs none"
-        )
+    if (objective.estimated or not found.success) and np.abs(slope).max() > MISMATCH:
+        return Fit(found.x, "the marginals were too rough to follow. The method 'margin' needs none")
     return Fit(found.x, "")
 
 

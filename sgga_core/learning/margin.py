@@ -23,29 +23,39 @@ from sgga_core import solving
 from sgga_core.learning.problem import UNKNOWN, Example, Fit, Problem, naming_example
 from sgga_core.model.base import Labels, Model
 
-# A pass moves each entry of x by at most this share of the largest entry, or of 1 if that is more. More would
-# reach far weights sooner, but waste passes where the model knows nothing yet.
-TRUST = 0.5
-MODEL_ACCURACY = 0.1  # of the tolerance, to which the model is minimised
-MOST_PLANES = 200  # in one minimisation of the model. More would be closer with many weights, and slower
+# The trust region: a pass moves each entry of x by at most this share of the largest entry, or of 1 if that
+# is more. More would reach far weights sooner, but waste passes where the model knows nothing yet.
+WIDEST = 0.5
+SHRINK = 0.7  # the region's factor after a pass that gained nothing. Less would be slow to widen again
+# Where the penalty's parabolas get tangents, in radii from the centre. They crowd near it, so the model grows
+# exact as the steps grow short.
+TANGENTS = np.outer([-1, 1], 0.5 ** np.arange(12)).ravel()
+ROUNDING = 1e-6  # of a linear program's minimum
 
 
 def maximise_margin(problem: Problem, tolerance: float) -> Fit:
     rivals = Rivals(problem)
     best = problem.start
     best_truths = rivals.search(best)
+    trust = WIDEST
     for _ in range(problem.iterations):
         objective = rivals.objective(best, best_truths)
         problem.report(objective)
-        least_gain = tolerance * objective
-        trial = _minimise_model(rivals, best, best_truths, MODEL_ACCURACY * least_gain)
-        if objective - rivals.objective(trial, best_truths) <= least_gain:
+        good_enough = (1 - tolerance) * objective - ROUNDING
+        trial, bound = _minimise_model(rivals, best, best_truths, trust)
+        if bound >= good_enough:  # only the widest region can show that nothing is left to gain
+            trial, bound = _minimise_model(rivals, best, best_truths, WIDEST)
+        if bound >= good_enough:
             return Fit(best, "")
+
         truths = rivals.search(trial)
         # An inexact solver may only now have found a stronger rival for the best weights, so ask again.
         if rivals.objective(trial, truths) < rivals.objective(best, best_truths):
             best = trial
             best_truths = truths
+            trust = min(trust / SHRINK, WIDEST)
+        else:
+            trust *= SHRINK
     return Fit(best, f"learning had not converged after {problem.iterations} iterations")
 
 
@@ -76,16 +86,10 @@ class Rivals:
         self.wrong = np.concatenate([self.wrong, wrong], axis=1)
         return np.array(truths) / problem.scales
 
-    def plane(self, x: np.ndarray, truths: np.ndarray) -> tuple[np.ndarray, float]:
-        """The sum of each example's highest plane at x: its slope, and its height at 0."""
-        slopes = truths[:, None] - self.features
-        strongest = np.arange(len(truths)), (self.wrong + slopes @ x).argmax(axis=1)
-        return slopes[strongest].sum(axis=0), self.wrong[strongest].sum()
-
     def objective(self, x: np.ndarray, truths: np.ndarray) -> float:
         """The model's value at x. It is the objective itself where the rivals were found."""
-        slope, height = self.plane(x, truths)
-        return height + slope @ x + self.problem.regularisation * x @ x / 2
+        hinges = (self.wrong + (truths[:, None] - self.features) @ x).max(axis=1)
+        return hinges.sum() + self.problem.regularisation * x @ x / 2
 
 
 def _with_wrong_labels_cheaper(model: Model, truth: Labels) -> Model:
@@ -115,58 +119,42 @@ def _solved(model: Model, options: dict[str, Any]) -> Labels:
     return model.flat_labels(result.labels)
 
 
-def _minimise_model(rivals: Rivals, centre: np.ndarray, truths: np.ndarray, accuracy: float) -> np.ndarray:
-    """The x near `centre` at which the rivals' model is least, to within `accuracy`.
+def _minimise_model(
+    rivals: Rivals, centre: np.ndarray, truths: np.ndarray, trust: float
+) -> tuple[np.ndarray, float]:
+    """The x near `centre` at which the rivals' model is least, and a lower bound on the objective there.
 
-    This is the method of cutting planes once more, on the sum over the examples (Joachims, Finley and Yu
-    2009). So the quadratic programs stay small, however many examples there are.
+    Each example's hinge is the highest of its planes. So is each weight's penalty, once its parabola is
+    replaced by tangents. With a *slack* for each, that lies on or above its planes, this is a linear program.
     """
     problem = rivals.problem
-    radius = TRUST * max(1, np.abs(centre).max())
+    n_examples, n_rivals, n_terms = rivals.features.shape
+    radius = trust * max(1, np.abs(centre).max())
+
+    # Each plane is a row of the constraints: slope @ x - its slack <= -height.
+    slopes = (truths[:, None] - rivals.features).reshape(-1, n_terms)
+    slack_of_rival = np.repeat(np.arange(n_examples), n_rivals)
+    points = (centre[:, None] + radius * TANGENTS).ravel()
+    term_of_point = np.repeat(np.arange(n_terms), len(TANGENTS))
+    tangents = _one_in_each_row(problem.regularisation * points, term_of_point)
+    slacks = np.concatenate([slack_of_rival, n_examples + term_of_point])
+    heights = np.concatenate([rivals.wrong.ravel(), -problem.regularisation * points**2 / 2])
+    of_x = scipy.sparse.vstack([scipy.sparse.coo_array(slopes), tangents])
+    of_slacks = _one_in_each_row(-np.ones(len(slacks)), slacks)
+
     lower = np.maximum(problem.lower, centre - radius)
     upper = np.minimum(problem.upper, centre + radius)
-    best = centre
-    x = centre
-    slopes = np.empty((0, len(x)))
-    heights = np.empty(0)
-    for _ in range(MOST_PLANES):
-        slope, height = rivals.plane(x, truths)
-        slopes = np.vstack([slopes, slope])
-        heights = np.append(heights, height)
-        x = _minimise_highest_plane(slopes, heights, problem.regularisation, best, lower, upper)
-        if rivals.objective(x, truths) < rivals.objective(best, truths):
-            best = x
-        bound = (heights + slopes @ x).max() + problem.regularisation * x @ x / 2
-        if rivals.objective(best, truths) - bound <= accuracy:
-            break
-    return best
-
-
-def _minimise_highest_plane(
-    slopes: np.ndarray,
-    heights: np.ndarray,
-    regularisation: float,
-    start: np.ndarray,
-    lower: np.ndarray,
-    upper: np.ndarray,
-) -> np.ndarray:
-    """The quadratic program: minimise t + regularisation * |x|^2 / 2, with t on or above every plane."""
-    highest = (heights + slopes @ start).max()
-    unit = highest + regularisation * start @ start / 2 or 1.0  # SLSQP expects an objective of about 1
-    above = np.column_stack([-slopes / unit, np.ones(len(slopes))])
-
-    def objective(variables: np.ndarray) -> tuple[float, np.ndarray]:
-        x = variables[:-1]
-        pull = regularisation / unit * x
-        return variables[-1] + pull @ x / 2, np.append(pull, 1)
-
-    found = scipy.optimize.minimize(
-        objective,
-        np.append(start, highest / unit),
-        jac=True,
-        method="SLSQP",
-        bounds=scipy.optimize.Bounds(np.append(lower, -np.inf), np.append(upper, np.inf)),
-        constraints=scipy.optimize.LinearConstraint(above, lb=heights / unit),
-        options={"ftol": 1e-12, "maxiter": 500},
+    n_slacks = n_examples + n_terms
+    found = scipy.optimize.linprog(
+        np.concatenate([np.zeros(n_terms), np.ones(n_slacks)]),
+        A_ub=scipy.sparse.hstack([of_x, of_slacks]),
+        b_ub=-heights,
+        bounds=[*zip(lower, upper, strict=True)] + [(0, None)] * n_slacks,
     )
-    return found.x[:-1].clip(lower, upper)
+    if not found.success:
+        raise RuntimeError(f"the linear program of the margin method was not solved: {found.message}")
+    return found.x[:n_terms].clip(lower, upper), found.fun
+
+
+def _one_in_each_row(values: np.ndarray, columns: np.ndarray) -> "scipy.sparse.coo_array":
+    return scipy.sparse.coo_array((values, (np.arange(len(values)), columns)))

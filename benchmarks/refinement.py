@@ -26,7 +26,7 @@ Example = tuple[np.ndarray, np.ndarray, np.ndarray]  # a picture, its probabilit
 Method = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 # Of the dense CRF's bilateral kernel: its width in pixels, its width in grey levels, and its weight.
-PEER_SETTINGS = list(itertools.product((20, 40, 80), (3, 6, 13), (3, 6, 12)))
+PEER_SETTINGS = list(itertools.product((20, 40, 80), (3, 6, 13), (6, 12)))
 
 
 def simulated_scores(truth: np.ndarray, seed: int) -> np.ndarray:

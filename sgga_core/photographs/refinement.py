@@ -30,7 +30,7 @@ from sgga_core.photographs.class_colours import ClassColours
 from sgga_core.photographs.scores import ScoredPicture, scored_picture
 from sgga_core.photographs.tiles import Batch, cover
 
-# Of scores, colours and outlines: what `learn_refinement` finds in benchmarks/refinement.py, rounded.
+# Of scores, colours and outlines: close to what `learn_refinement` finds in benchmarks/refinement.py.
 WEIGHTS = (0.7, 0.8, 0.65)
 # These are added to each probability, so that no cost is infinite. Less would trust small probabilities more.
 # The colours are doubted more, so that they alone do not overrule a network that is sure.

@@ -114,7 +114,17 @@ def iterate(
     threads: int | None = None,
     **options: Any,
 ) -> Iterator[State]:
-    """The same run as `solve`, with the same parameters, as one `State` after each iteration.
+    """The same run as `solve`, one iteration at a time.
+
+    Parameters
+    ----------
+    mrf, method, seed, init, iterations, time_limit, threads, **options
+        As in `solve`.
+
+    Returns
+    -------
+    iterator of State
+        One after each iteration.
 
     Examples
     --------

@@ -1,5 +1,7 @@
 """Graph cuts for direct use: maximum flow, QPBO, and the fusion of two labelings."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import bisect
 from typing import NamedTuple
 
@@ -33,8 +35,30 @@ class RoofDual(NamedTuple):
 def max_flow(edges: ArrayLike, capacities: ArrayLike, source: int, sink: int) -> Flow:
     """The maximum flow and minimum cut of a directed graph, by the push-relabel algorithm.
 
-    edges: (m, 2) node numbers, from and to. The nodes are 0 to the highest number named.
-    capacities: (m,) numbers from 0 to inf.
+    Parameters
+    ----------
+    edges : array (m, 2)
+        Node numbers, from and to. The nodes are 0 to the highest number named.
+    capacities : array (m,)
+        The most that each edge can carry, from 0 to inf.
+    source, sink : int
+        The nodes where the flow begins and ends.
+
+    Returns
+    -------
+    value : float
+        The flow from the source to the sink, which is also the capacity of a minimum cut.
+    source_side : array (n,) of bool
+        The smallest source side of a minimum cut.
+    flows : array (m,)
+        The flow along each edge.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> flow = sg.max_flow([(0, 1), (1, 2)], [3, 2], source=0, sink=2)
+    >>> flow.value, flow.source_side.tolist()
+    (2.0, [True, True, False])
     """
     ends, capacity, n_nodes = _checked_network(edges, capacities, source, sink)
     capacity = _capped(ends, capacity, n_nodes, source, sink)
@@ -68,6 +92,25 @@ def qpbo(mrf: MRF) -> RoofDual:
 
     The labels are persistent: written over any labeling, they do not raise its energy. So some minimiser
     agrees with them. A submodular model is labelled completely.
+
+    Parameters
+    ----------
+    mrf : MRF
+        With at most two labels at each node.
+
+    Returns
+    -------
+    labels : array of int
+        Shaped like the model: 0, 1, or -1 where undecided.
+    lower_bound : float
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> labels, lower_bound = sg.qpbo(chain)
+    >>> labels.tolist(), float(lower_bound)
+    ([0, 0, 0], 1.0)
     """
     if checked_pairwise(mrf, "qpbo").max_labels > 2:
         raise ValueError(f"qpbo needs a binary model, but this one has up to {mrf.max_labels} labels")
@@ -81,6 +124,24 @@ def fuse(mrf: MRF, a: ArrayLike, b: ArrayLike) -> np.ndarray:
     """A labeling that takes each node's label from `a` or `b`, and is no worse than either.
 
     It is the best one if the choice is submodular. Nodes that QPBO leaves open follow the better of the two.
+
+    Parameters
+    ----------
+    mrf : MRF
+    a, b : array of int
+        Two labelings, flat or shaped like the model.
+
+    Returns
+    -------
+    array of int
+        Shaped like the model.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> sg.fuse(chain, [0, 0, 1], [1, 0, 0]).tolist()
+    [0, 0, 0]
     """
     candidates = [checked_pairwise(mrf, "fuse").flat_labels(a, "a"), mrf.flat_labels(b, "b")]
     exact, finite, _ = prepare(mrf)

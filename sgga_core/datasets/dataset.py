@@ -1,5 +1,7 @@
 """A named instance, with what is known about it."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +12,38 @@ from sgga_core.model.mrf import MRF
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
+    """A model with its pictures, its starting labeling and what is known of the answer.
+
+    Attributes
+    ----------
+    name, title, credit : str
+        For file names and captions.
+    mrf : MRF
+    start : array of int
+        The labeling that every method starts from.
+    images : dict of arrays
+        The inputs, from 0 to 255.
+    truth : array or None
+        In labels, as floats; NaN where unknown.
+    tolerance : float
+        `error` counts a label as wrong if it is further than this from the truth.
+    colours : array or None
+        Of each label, for `picture`: (L,) grey or (L, 3) RGB.
+    best_known, lower_bound : float or None
+        The lowest energy known, and a bound on the optimum. They are equal where that is proved.
+    stand_in : bool
+        Whether it replaces a benchmark, and so must not be set against the thesis's numbers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> pair = sg.MRF([[0, 1], [0, 1]], [(0, 1)], sg.potts(2))
+    >>> data = sg.datasets.Dataset("pair", "A pair", pair, np.array([0, 0]), truth=np.array([0.0, 1.0]))
+    >>> data.error(data.start)
+    0.5
+    """
+
     name: str  # for file names
     title: str  # for captions
     mrf: MRF

@@ -33,12 +33,35 @@ def blurred(
     seed: int = 0,
     split: str = "difference",
 ) -> Dataset:
-    """One of DRAWINGS as a deconvolution problem. The thesis's settings are noise=10 and noise=100.
+    """A drawing, blurred and with noise, as a deconvolution problem.
 
-    sigma: of the 3 x 3 Gaussian blur; by default the thesis's, 7 at noise 100 and otherwise 3.
-    smoothness: by default the variance of the noise.
-    size: pixels a side; by default the file's 224.
-    split: as in `problems.deconvolution`. It changes neither the picture, nor the start, nor any energy.
+    Parameters
+    ----------
+    name : str
+        One of DRAWINGS.
+    noise : float
+        Its standard deviation in grey levels. The thesis's settings are 10 and 100.
+    sigma : float, optional
+        Of the 3 x 3 Gaussian blur; by default the thesis's, 7 at noise 100 and otherwise 3.
+    smoothness : float, optional
+        By default the variance of the noise.
+    size : int, optional
+        Pixels a side; by default the file's 224.
+    seed : int
+        For the noise.
+    split : str
+        As in `problems.deconvolution`. It changes neither the picture, nor the start, nor any energy.
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> data = sg.datasets.blurred("white_rook", noise=100, size=16)
+    >>> data.mrf.shape, data.error(data.truth.astype(int))
+    ((16, 16), 0.0)
     """
     if name not in DRAWINGS:
         raise ValueError(f"unknown drawing {name!r}; choose from {', '.join(DRAWINGS)}")

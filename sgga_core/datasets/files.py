@@ -11,7 +11,14 @@ TIMEOUT = 15  # seconds of silence before a download is given up
 
 
 class MissingDataError(FileNotFoundError):
-    """A dataset's files cannot be had. The message says which file to put where."""
+    """A dataset's files cannot be had. The message says which file to put where.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> issubclass(sg.datasets.MissingDataError, FileNotFoundError)
+    True
+    """
 
 
 def cache_folder() -> Path:

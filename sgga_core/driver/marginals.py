@@ -21,7 +21,32 @@ FindStart = Callable[[Model, Context, Generator], Labels]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Marginals(Summarised):
-    """Each node's `probabilities`, those of the `factors`, and `log_z`, with how far to trust them."""
+    """What `marginals` returns: probabilities and log Z, with how far to trust them.
+
+    Attributes
+    ----------
+    probabilities : array (*shape, max_labels)
+        Of each label at each node. `flat` holds them without padding, like the model's `costs`.
+    factors : sequence of arrays
+        The joint probabilities of each edge or factor.
+    log_z : float
+        The natural logarithm of Z, the sum of exp(-E(x) / temperature) over all labelings.
+    probabilities_are, log_z_is : str
+        "exact" or "estimate". `log_z` can also be a "lower bound".
+    stopped : str
+        "converged", "iterations", "time_limit" or "interrupted".
+    doubt : str
+        The check that the default's estimate has failed, or "". One in doubt has not `converged`.
+    method, iterations
+        The method that gave the answer, and its iterations.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> found = sg.marginals(sg.MRF([[0, 0], [0, 0]], [(0, 1)], sg.potts(2)))
+    >>> found.probabilities_are, found.factors[0].round(2).tolist()
+    ('exact', [[0.37, 0.13], [0.13, 0.37]])
+    """
 
     method: str  # the one that gave the answer
     flat: np.ndarray = field(repr=False)  # the nodes' probabilities back to back, like `mrf.costs`

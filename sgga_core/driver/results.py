@@ -22,7 +22,23 @@ WHY_STOPPED = {
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """Energy against time: one entry for the start and one for each iteration."""
+    """A result's energy against time. Each array has one entry for the start and one for each iteration.
+
+    Attributes
+    ----------
+    seconds : array
+    energy, best_energy : array
+        Of the labeling at that moment, and of the best so far.
+    lower_bound : array
+        The best so far; NaN while there is none.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> sg.solve(chain, "icm", init=[1, 0, 1], iterations=2).trace.energy.tolist()
+    [7.0, 2.0, 1.0]
+    """
 
     seconds: np.ndarray
     energy: np.ndarray  # of the labeling at that moment
@@ -35,7 +51,28 @@ class Trace:
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """A run after one of its iterations."""
+    """A run after one of its iterations, as `iterate` yields it and a `callback` gets it.
+
+    Attributes
+    ----------
+    iteration : int
+    labels, energy
+        The labeling at this moment, and its energy.
+    best_labels, best_energy
+        The best so far.
+    lower_bound : float or None
+        The best so far, or None while there is none.
+    seconds : float
+        The solver's own time so far.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> state = next(sg.iterate(chain, "icm", init=[1, 0, 1]))
+    >>> state.iteration, state.best_energy
+    (1, 2.0)
+    """
 
     iteration: int
     labels: np.ndarray = field(repr=False)
@@ -48,14 +85,32 @@ class State:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(Summarised):
-    """The best labeling that a run saw.
+    """What `solve` returns: the best labeling that a run saw. `print(result)` sums it up.
 
-    labels: shaped like the model.
-    energy, lower_bound, gap: no labeling lies below the bound. The last two are None if the method has none.
-    seconds: the solver's own wall time, without compiling or scoring.
-    stopped: "optimal" (the bound met the energy), "infeasible" (it proved that no labeling is finite),
+    Attributes
+    ----------
+    labels : array of int
+        Shaped like the model.
+    energy : float
+    lower_bound, gap : float or None
+        No labeling lies below the bound, and the gap is the energy minus it. None if the method has none.
+    stopped : str
+        "optimal" (the bound met the energy), "infeasible" (it proved that no labeling is finite),
         "converged" (the method ended by itself), "iterations", "time_limit" or "interrupted".
-    path: what ran, in order: the kernels, and the stages of "auto" that had a turn.
+    method, iterations, seconds
+        `seconds` is the solver's own wall time, without compiling or scoring.
+    trace : Trace
+        The energy and the bound against time, which `plot` draws.
+    path : str
+        What ran, in order: the kernels, and the stages of "auto" that had a turn.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> result = sg.solve(chain)
+    >>> result.energy, result.gap, result.feasible
+    (1.0, 0.0, True)
     """
 
     method: str

@@ -16,7 +16,24 @@ from sgga_core.runtime.context import current
 
 
 class Step(NamedTuple):
-    """A labeling, and an energy below which the solver has proved that there is none."""
+    """What a solver of your own yields if it has a lower bound as well as a labeling.
+
+    Parameters
+    ----------
+    labels : array of int
+        Flat, or shaped like the model.
+    lower_bound : float, optional
+        An energy below which the solver has proved that there is no labeling.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> def all_zeros(mrf, labels, rng):
+    ...     yield sg.Step(0 * labels, lower_bound=0.0)  # the chain has no negative cost
+    >>> sg.solve(chain, all_zeros).gap
+    1.0
+    """
 
     labels: Labels
     lower_bound: float | None = None

@@ -27,15 +27,39 @@ def load(
     evidence: bool | str | os.PathLike[str] = True,
     dialect: str | None = None,
 ) -> MRF | Any:  # with FactorGraph for Any, a type checker would refuse `load(pairwise_file).edges`
-    """The model in a file: an MRF if it is pairwise, and else a FactorGraph.
+    """Read a model from an OpenGM or a UAI file.
 
-    A pairwise grid gets the shape (H, W), or (D, H, W).
+    Parameters
+    ----------
+    path : str or path
+        Its extension names the format: .h5 or .hdf5 for OpenGM, and .uai or .LG for UAI. The last two
+        may be followed by .gz, .bz2 or .xz.
+    group : str, optional
+        Which model, if an HDF5 file holds several.
+    entries : str, optional
+        "costs", "probabilities" or "log-probabilities", if not what the extension implies.
+    transpose : bool
+        Renumber a grid that the file numbers column by column, so that its picture is upright.
+    evidence : bool or path
+        A UAI evidence file, whose labels are fixed. True takes the one beside a UAI model, if any.
+    dialect : str, optional
+        "uai", "pgmpy" or "pyagrum": who ordered a UAI file's tables, if the file does not show it.
 
-    group: which model, if an HDF5 file holds several.
-    entries: "costs", "probabilities" or "log-probabilities", if not what the extension implies.
-    transpose: renumber a grid that the file numbers column by column, so that its picture is upright.
-    evidence: a UAI evidence file, whose labels are fixed. True takes the one beside a UAI model, if any.
-    dialect: "uai", "pgmpy" or "pyagrum": who ordered a UAI file's tables, if the file does not show it.
+    Returns
+    -------
+    MRF or FactorGraph
+        An MRF if the model is pairwise. A pairwise grid gets the shape (H, W), or (D, H, W).
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sg.save(sg.MRF.grid(np.ones((2, 3, 2)), sg.potts(2)), f"{folder}/grid.uai")
+    ...     mrf = sg.load(f"{folder}/grid.uai")
+    >>> mrf.shape, mrf.n_edges
+    ((2, 3), 7)
     """
     path = Path(path)
     usual = _entries_of(path)
@@ -68,6 +92,25 @@ def save(mrf: MRF | FactorGraph, path: str | os.PathLike[str], *, group: str = "
     """Write a file that keeps every labeling's energy and the model's shape, or raise ValueError.
 
     An existing file is replaced only once the new one is complete. An HDF5 file keeps its other groups.
+
+    Parameters
+    ----------
+    mrf : MRF or FactorGraph
+    path : str or path
+        Its extension names the format, as in `load`. Prefer .h5 for pictures, since UAI repeats the
+        table for every edge.
+    group : str
+        The model's name within an HDF5 file.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sg.save(chain, f"{folder}/chain.h5")
+    ...     sg.load(f"{folder}/chain.h5").energy([0, 1, 0])
+    2.0
     """
     if not isinstance(mrf, MRF | FactorGraph):
         raise ValueError(f"expected an MRF or a FactorGraph and then a path, not {type(mrf).__name__} first")

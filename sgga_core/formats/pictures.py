@@ -1,5 +1,7 @@
 """Pictures and masks, from files and from arrays, in grey levels: 0 is black and 255 is white."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import os
 
 import numpy as np
@@ -37,13 +39,31 @@ def read_pixels(picture: Picture, name: str = "image") -> Pixels:
 
 
 def read_image(path: str | os.PathLike[str], *, as_float: bool = False) -> np.ndarray:
-    """The picture that a viewer shows, as uint8: (H, W) if it is grey, else (H, W, 3).
+    """The picture that a viewer shows: the rotation flag is applied, and transparent parts lie over white.
 
-    The rotation flag is applied, and transparent parts lie over white. Values beyond black and white are
-    scaled to fit, never clipped.
+    Parameters
+    ----------
+    path : str or path
+        A PNG, JPEG, TIFF or other picture file.
+    as_float : bool
+        Return floats where 1 is white, which keep every bit of a deeper file. Measurements, which have no
+        white, are then returned as they are stored.
 
-    as_float: floats where 1 is white, which keep every bit of a deeper file. Measurements, which have no
-        white, are returned as they are stored.
+    Returns
+    -------
+    array
+        (H, W) if the picture is grey, else (H, W, 3). By default it is uint8, and values beyond black and
+        white are scaled to fit, never clipped.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import sgga_core as sg
+    >>> from PIL import Image
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     Image.new("RGB", (2, 1), "red").save(f"{folder}/red.png")
+    ...     sg.read_image(f"{folder}/red.png").tolist()
+    [[[255, 0, 0], [255, 0, 0]]]
     """
     pixels = picture_files.decode(path)
     if as_float:

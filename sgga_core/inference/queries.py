@@ -77,13 +77,35 @@ def marginals(
 ) -> Marginals:
     """Each node's probability of each label, and log Z, under P(x) = exp(-E(x) / temperature) / Z.
 
-    method: "auto" is exact if that takes a few seconds, or fits in `time_limit`. Else it gives the best
+    Parameters
+    ----------
+    mrf : MRF or FactorGraph
+    method : str
+        "auto" is exact if that takes a few seconds, or fits in `time_limit`. Else it gives the best
         estimate, and warns if that has failed a check. "exact" refuses what is out of reach. The estimates
-        are "bp" (sum-product), "mean_field" and "gibbs".
-    iterations, time_limit: either replaces an estimate's own limit. Its first iteration, and the one under
-        way, are always finished, also after Ctrl-C. Compiling does not count.
-    tolerance: an estimate has converged when no probability moves by more; for Gibbs, when none has a larger
+        are "bp" (sum-product) and "mean_field", which need an MRF, and "gibbs".
+    temperature : float
+        In the units of the costs. 1 suits costs that are minus log-probabilities.
+    iterations, time_limit : optional
+        Either replaces an estimate's own limit. Its first iteration, and the one under way, are always
+        finished, also after Ctrl-C. The time is in seconds, and compiling does not count.
+    tolerance : float, optional
+        An estimate has converged when no probability moves by more; for Gibbs, when none has a larger
         standard error. By default 0.0001, and 0.002 for Gibbs.
+    seed : int
+        For Gibbs sampling.
+
+    Returns
+    -------
+    Marginals
+        Its `probabilities` and `log_z`, and whether they are exact.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> pair = sg.MRF([[0, 9], [0, 0]], [(0, 1)], sg.potts(2))  # node 1 tends to follow node 0
+    >>> sg.marginals(pair).probabilities.round(2).tolist()
+    [[1.0, 0.0], [0.73, 0.27]]
     """
     checked_model(mrf)
     if not isinstance(method, str) or method not in METHODS:
@@ -106,10 +128,33 @@ def marginals(
 def sample(
     model: Model, n: int, temperature: float = 1, seed: int = 0, *, time_limit: float | None = None
 ) -> np.ndarray:
-    """(n, *shape): labelings drawn from P(x) = exp(-E(x) / temperature) / Z.
+    """Labelings drawn at random from P(x) = exp(-E(x) / temperature) / Z.
 
     They are exact and independent where `marginals` would be exact. Else they come from Gibbs sampling, with
     a warning.
+
+    Parameters
+    ----------
+    model : MRF or FactorGraph
+    n : int
+        How many to draw.
+    temperature : float
+        In the units of the costs. 1 suits costs that are minus log-probabilities.
+    seed : int
+    time_limit : float, optional
+        Seconds. Exact sampling is chosen if it fits in them.
+
+    Returns
+    -------
+    array (n, *shape)
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> pair = sg.MRF([[0, 9], [0, 0]], [(0, 1)], sg.potts(2))
+    >>> samples = sg.sample(pair, 2000)
+    >>> samples.shape, samples.mean(axis=0).round(1).tolist()  # how often each node has label 1
+    ((2000, 2), [0.0, 0.3])
     """
     n = _checked_count(checked_model(model), n, "n")
     temperature = _checked_temperature(temperature)
@@ -135,9 +180,26 @@ def sample(
 
 
 def best_labelings(model: Model, m: int, *, time_limit: float | None = None) -> np.ndarray:
-    """(m, *shape): the m labelings of lowest energy, the lowest first; all, if fewer are finite.
+    """The m labelings of lowest energy, exactly. A model out of reach is refused, with what it would need.
 
-    The answer is exact. A model that is out of reach is refused, with what it would need.
+    Parameters
+    ----------
+    model : MRF or FactorGraph
+    m : int
+    time_limit : float, optional
+        Seconds. What would take longer, or over about two minutes without a limit, is refused.
+
+    Returns
+    -------
+    array (m, *shape)
+        The lowest energy comes first. If fewer than m labelings have finite energy, it holds those.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> sg.best_labelings(chain, 2).tolist()
+    [[0, 0, 0], [0, 1, 0]]
     """
     m = _checked_count(checked_model(model), m, "m")
     run = checked_context(None, time_limit, threads=1)

@@ -22,11 +22,27 @@ _DRIVER_OPTIONS = ("iterations", "time_limit", "threads")
 
 
 class Method:
-    """A solver with keywords for `sg.solve`.
+    """A solver with its own settings, for `compare`.
 
-    seeds: its own seeds, or how many, in place of the comparison's.
-    version: a number or a text that you change whenever your code changes. Runs of your own code are kept
-        only if it has one.
+    Parameters
+    ----------
+    solver : str or generator function
+        As the `method` of `sg.solve`.
+    seeds : int or list of int, optional
+        Its own seeds, or how many, in place of the comparison's.
+    version : float or str, optional
+        Change it whenever your code changes. Runs of your own code are kept only if it has one.
+    **options
+        Keywords for `sg.solve`. They override those of the comparison.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> from sgga_core import lab
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> methods = {"short": lab.Method("icm", iterations=1), "full": "icm"}
+    >>> lab.compare({"chain": chain}, methods, seeds=1, workers=1).first("chain")["short"].iterations
+    1
     """
 
     def __init__(
@@ -62,15 +78,41 @@ def compare(
 
     A run that raises is shown as failed, and the others go on. If all fail, the first error is raised.
 
-    models: MRFs, factor graphs or datasets. All methods begin at a dataset's `start`, or at a model's
+    Parameters
+    ----------
+    models : one, a list, or a dict by name
+        MRFs, factor graphs or datasets. All methods begin at a dataset's `start`, or at a model's
         cheapest labels.
-    methods: names of built-in methods, solver functions, or either in a `Method` with its options.
-    seeds: the seeds, or how many, counted from 0.
-    optima: known optimal energies by the models' names, or one number if there is one model.
-    workers: processes. By default the built-in methods get SGGA_WORKERS, or else one a core, and your own
+    methods : one, a list, or a dict by name
+        Names of built-in methods, solver functions, or either in a `Method` with its options.
+    seeds : int or list of int
+        The seeds, or how many, counted from 0.
+    optima : dict or float, optional
+        Known optimal energies by the models' names, or one number if there is one model.
+    workers : int, optional
+        Processes. By default the built-in methods get SGGA_WORKERS, or else one a core, and your own
         code runs in this process, since a worker imports your modules afresh from their files.
-    store: a folder, or a notebook's Output, in which finished runs are kept and looked up.
-    options: keywords of `sg.solve` for every method, such as `time_limit`.
+    store : path or Output, optional
+        A folder, or a notebook's Output, in which finished runs are kept and looked up.
+    progress : bool, optional
+        Show a bar; by default on a terminal and in JupyterLab.
+    **options
+        Keywords of `sg.solve` for every method, such as `time_limit`.
+
+    Returns
+    -------
+    Comparison
+        Its `table()` has a row for each model and method, `runs()` one for each run, and `plot()` draws
+        energy against time.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> from sgga_core import lab
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> comparison = lab.compare(chain, ["icm", "trws"], seeds=2, workers=1)
+    >>> comparison.table().energy.tolist()
+    [1.0, 1.0]
     """
     datasets = {name: _dataset(name, model) for name, model in _named(models, "models").items()}
     if optima is not None:

@@ -16,10 +16,29 @@ SCRATCH = Path("sgga-output")
 
 
 def start(quick: bool = False, out: str | Path | None = None) -> "Output":
-    """Apply the house style and return the notebook's Output.
+    """Begin a notebook: apply the house style, and say where its figures and tables go.
 
-    `sgga reproduce` always names the folder. A notebook run by hand, perhaps altered, writes to
-    sgga-output/ beside itself, and so never over the published figures.
+    Parameters
+    ----------
+    quick : bool
+        Whether this is a quick trial run. Outside JupyterLab, sliders then also try both ends.
+    out : str or path, optional
+        The folder. `sgga reproduce` always names it. A notebook run by hand, perhaps altered, writes to
+        sgga-output/ beside itself, and so never over the published figures.
+
+    Returns
+    -------
+    Output
+        Its `figure`, `table` and `write` save into that folder.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from sgga_core import lab
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     out = lab.start(out=folder)
+    ...     out.write("energy.txt", "1.0").read_text()
+    '1.0'
     """
     if not isinstance(quick, bool):  # papermill's `-p quick false` arrives as a string, which is true
         raise ValueError(f"quick must be True or False, not {quick!r}")

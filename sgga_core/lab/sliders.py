@@ -64,7 +64,29 @@ _Controls = dict[str, Range | _Choices]
 
 
 def slider(draw: Callable[..., Figure], /, *given: Any, **controls: Range | Iterable[Any]) -> None:
-    """Show `draw(*given, **values)` under one control a keyword: a Range, or a list of choices."""
+    """Show a figure under controls that redraw it. Outside JupyterLab, show it at their first values.
+
+    Parameters
+    ----------
+    draw : function
+        It is called as `draw(*given, **values)`, and returns a matplotlib Figure.
+    *given
+        Arguments that stay the same.
+    **controls : Range or list
+        One control for each keyword: a `Range` of numbers, or a list of choices.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> from sgga_core import lab
+    >>> from matplotlib.figure import Figure
+    >>> def draw(truncation):
+    ...     figure = Figure(figsize=(3, 2))
+    ...     figure.subplots().plot(sg.truncated_linear(9, truncation=truncation)[0])
+    ...     return figure
+    >>> lab.slider(draw, truncation=lab.Range(1, 8))  # doctest: +ELLIPSIS
+    {'image/png': ...}
+    """
     known: _Controls = {name: c if isinstance(c, Range) else _Choices(c) for name, c in controls.items()}
     # Live widgets can stall a headless kernel, and would swallow the function's errors.
     show = _live if in_live_notebook() else _still

@@ -1,5 +1,7 @@
 """`learn`: check a user's arguments, choose each weight's unit and sign, and run a method."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -38,18 +40,43 @@ def learn(
     options: Mapping[str, Any] | None = None,
     progress: bool | None = None,
 ) -> np.ndarray:
-    """A weight for each term, such that `combine(terms, weights)` favours each example's truth.
+    """Fit a weight to each term, such that `combine(terms, weights)` favours each example's truth.
 
-    examples: pairs (terms, truth). All have as many terms, in the same order. -1 in a truth is unknown.
-    method: "margin" aims at few wrong labels from `solve`, and "likelihood" at the right `marginals`.
-    regularisation: to the sum of the examples' losses, each term adds half of this times
+    Parameters
+    ----------
+    examples : pairs (terms, truth)
+        All have as many terms, in the same order. A truth is a labeling, in which -1 is unknown.
+    method : str
+        "margin" aims at few wrong labels from `solve`, and "likelihood" at the right `marginals`.
+    regularisation : float
+        To the sum of the examples' losses, each term adds half of this times
         (its weight * its typical cost)^2. That keeps the weights finite.
-    keep_submodular: give a term whose edges all attract, or all repel, only the sign with which they attract.
-    init: the weights to start from; by default those that make each term's typical cost 1.
-    iterations: the most passes over the examples.
-    tolerance: stop when a pass promises, or gains, less than this share of the objective.
-    options: for `solve` or `marginals`, such as {"method": "expansion"}.
-    progress: show a bar once the run has taken two seconds; by default on a terminal and in JupyterLab.
+    keep_submodular : bool
+        Give a term whose edges all attract, or all repel, only the sign with which they attract.
+    init : array, optional
+        The weights to start from; by default those that make each term's typical cost 1.
+    iterations : int
+        The most passes over the examples.
+    tolerance : float, optional
+        Stop when a pass promises, or gains, less than this share of the objective.
+    options : dict, optional
+        For `solve` or `marginals`, such as {"method": "expansion"}.
+    progress : bool, optional
+        Show a bar once the run has taken two seconds; by default on a terminal and in JupyterLab.
+
+    Returns
+    -------
+    array
+        A weight for each term.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> data = sg.MRF([[0, 2], [1, 0], [0, 2]], [], sg.potts(2))  # alone, it gets the middle node wrong
+    >>> smoothness = sg.MRF([[0, 0], [0, 0], [0, 0]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> weights = sg.learn([([data, smoothness], [0, 0, 0])])
+    >>> sg.solve(sg.combine([data, smoothness], weights)).labels.tolist()
+    [0, 0, 0]
     """
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f"unknown method {method!r}; choose from {', '.join(METHODS)}")

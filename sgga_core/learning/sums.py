@@ -1,5 +1,7 @@
 """The weighted sum of models over the same nodes. What does not depend on the weights is worked out once."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -21,9 +23,25 @@ DIGITS = 13  # two tables are multiples of each other if they agree this far, on
 def combine(terms: Iterable[Model], weights: ArrayLike) -> Model:
     """The model whose energy is the sum of weights[k] * terms[k].energy.
 
-    terms: models with the same nodes and labels. Their edges or factors may differ. The sum is an MRF if all
-        terms are, and else a FactorGraph.
-    weights: one for each term. Weight 0 removes a term, infinite costs included.
+    Parameters
+    ----------
+    terms : list of MRF or FactorGraph
+        Models with the same nodes and labels. Their edges or factors may differ.
+    weights : array
+        One for each term. Weight 0 removes a term, infinite costs included.
+
+    Returns
+    -------
+    MRF or FactorGraph
+        An MRF if all terms are.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> data = sg.MRF([[0, 1], [1, 0]], [], sg.potts(2))
+    >>> smoothness = sg.MRF([[0, 0], [0, 0]], [(0, 1)], sg.potts(2))
+    >>> sg.combine([data, smoothness], [10, 3]).energy([1, 0])  # 10 * 2 + 3 * 1
+    23.0
     """
     total = sum_of(terms)
     return total.model(checked_weights(weights, len(total.terms)))
@@ -38,7 +56,7 @@ def checked_weights(weights: ArrayLike, n_terms: int, name: str = "weights") -> 
     return values
 
 
-def sum_of(terms: Any) -> "Sum":
+def sum_of(terms: Any) -> Sum:
     if not np.iterable(terms) or not (terms := list(terms)):
         raise ValueError("terms must be a list of at least one model")
     for k, term in enumerate(terms):

@@ -76,7 +76,25 @@ class Model(ABC):
         return padded
 
     def energy(self, labels: ArrayLike) -> float:
-        """The energy of a labeling, flat or shaped like the model, summed in float64."""
+        """The energy of a labeling: the sum of all its costs, in float64.
+
+        Parameters
+        ----------
+        labels : array of int
+            One label for each node, flat or shaped like the model.
+
+        Returns
+        -------
+        float
+            It is inf if the labeling is forbidden.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> chain.energy([0, 1, 0])  # the nodes cost nothing, and each edge costs 1
+        2.0
+        """
         return self.unchecked_energy(self.flat_labels(labels))
 
     def flat_labels(self, labels: ArrayLike, name: str = "labels") -> Labels:
@@ -84,7 +102,20 @@ class Model(ABC):
         return self._checked_labels(labels, name, least=0)
 
     def cheapest_labels(self) -> np.ndarray:
-        """Each node's cheapest label, the lowest on ties: the default starting labeling."""
+        """Each node's cheapest label, the lowest on ties: the default starting labeling.
+
+        Returns
+        -------
+        array of int
+            Shaped like the model.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> chain.cheapest_labels().tolist()
+        [0, 1, 0]
+        """
         return self._cheapest[0].reshape(self.shape).copy()
 
     @property
@@ -93,9 +124,25 @@ class Model(ABC):
         return self._cheapest[1]
 
     def fixed(self, labels: ArrayLike) -> Self:
-        """A new model in which each node must take its entry of `labels`; -1 leaves a node free.
+        """A new model in which some nodes must take given labels.
 
-        A labeling that agrees keeps its energy, and any other has infinite energy.
+        Parameters
+        ----------
+        labels : array of int
+            Each node's label, flat or shaped like the model. -1 or a masked entry leaves a node free.
+
+        Returns
+        -------
+        MRF or FactorGraph
+            In it, a labeling that agrees keeps its energy, and any other has infinite energy.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> held = chain.fixed([-1, 1, -1])
+        >>> held.energy([0, 1, 0]), held.energy([0, 0, 0])
+        (2.0, inf)
         """
         flat = self._checked_labels(checks.unmasked(labels, -1, "labels"), "labels", least=-1)
         held = np.flatnonzero(flat >= 0)
@@ -116,7 +163,24 @@ class Model(ABC):
         return shifts + np.arange(len(shifts))
 
     def reshaped(self, shape: Sequence[int]) -> Self:
-        """The same model, with labelings of another shape."""
+        """The same model, with labelings of another shape.
+
+        Parameters
+        ----------
+        shape : tuple of int
+            Its sizes must multiply to `n_nodes`. The nodes fill it row by row.
+
+        Returns
+        -------
+        MRF or FactorGraph
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> chain.reshaped((1, 3)).cheapest_labels().tolist()
+        [[0, 1, 0]]
+        """
         return self.replaced(shape=self._checked_shape(shape))
 
     def replaced(self, **changes: Any) -> Self:

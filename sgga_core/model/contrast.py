@@ -1,5 +1,7 @@
 """Edge weights that let labels change where a picture does."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from numbers import Integral
 from os import PathLike
 from typing import Literal
@@ -23,15 +25,36 @@ def contrast_weights(
     mask: ArrayLike | None = None,
     sigma: float | None = None,
 ) -> tuple[np.ndarray, ...]:
-    """Weights for `MRF.grid`: exp(-d^2 / (2 sigma^2)), where d is the distance of two neighbours' colours.
+    """Weights for `MRF.grid` that are low where neighbouring pixels differ.
 
-    image: a picture or a volume, in any units.
-    connectivity: as in `MRF.grid`.
-    channel_axis: the axis of the colours, or None for grey. By default it is the last of four axes, or
-        the last of three if that has at most 4 entries.
-    mask: true for the pixels that count. The others, and those that a masked array hides, may hold anything:
-        they do not move sigma, and their edges get weight 1.
-    sigma: by default the root mean square of d.
+    A weight is exp(-d^2 / (2 sigma^2)), where d is the distance between two neighbours' colours.
+
+    Parameters
+    ----------
+    image : array
+        A picture or a volume, in any units.
+    connectivity : int, optional
+        As in `MRF.grid`.
+    channel_axis : int, None or "auto"
+        The axis of the colours, or None for grey. By default it is the last of four axes, or the last of
+        three if that has at most 4 entries.
+    mask : array, optional
+        True for the pixels that count. The others, and those that a masked array hides, may hold
+        anything: they do not move sigma, and their edges get weight 1.
+    sigma : float, optional
+        By default the root mean square of d.
+
+    Returns
+    -------
+    tuple of arrays
+        One for each direction, in the order of `MRF.grid`.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> horizontal, vertical = sg.contrast_weights([[0, 0, 9], [0, 0, 9]])
+    >>> horizontal.round(2).tolist()
+    [[1.0, 0.17], [1.0, 0.17]]
     """
     if isinstance(image, str | PathLike):
         raise ValueError(f"image must be an array; read {image} with sg.read_image")

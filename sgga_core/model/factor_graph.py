@@ -1,5 +1,7 @@
 """The factor graph: an energy whose terms may each depend on any number of nodes."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -16,13 +18,32 @@ Scope = tuple[int, ...]
 
 
 class FactorGraph(Model):
-    """E(x) = constant + the sum over factors of costs[the labels of its scope].
+    """A model whose costs, the factors, may each depend on any number of nodes.
 
-    n_labels: how many labels each node has.
-    factors: pairs (scope, costs). A scope lists nodes, and the costs have one axis for each of them.
-        Factors that are given the same array share one table.
+    E(x) = constant + the sum over factors of costs[the labels of its scope].
 
+    Parameters
+    ----------
+    n_labels : array (n,)
+        How many labels each node has.
+    factors : pairs (scope, costs)
+        A scope lists nodes, and the costs have one axis for each of them. Factors that are given the
+        same array share one table.
+    constant : float
+        Added to every energy.
+
+    Notes
+    -----
     A cost of +inf forbids. The model copies its input and never changes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> odd = np.indices((2, 2, 2)).sum(axis=0) % 2  # costs 1 if the three labels have an odd sum
+    >>> graph = sg.FactorGraph([2, 2, 2], [((0, 1, 2), odd)])
+    >>> graph.energy([1, 1, 0]), graph.energy([1, 1, 1])
+    (0.0, 1.0)
     """
 
     scopes: tuple[Scope, ...]  # of all factors, as they were given
@@ -69,7 +90,27 @@ class FactorGraph(Model):
         return len(self.table_index)
 
     def factor(self, number: int) -> tuple[Scope, np.ndarray]:
-        """The scope and the costs of one of the `n_factors` factors of two or more nodes."""
+        """One of the `n_factors` factors of two or more nodes. Those of one node are in `unary`.
+
+        Parameters
+        ----------
+        number : int
+            Counted from 0 among those factors, in the order given.
+
+        Returns
+        -------
+        scope : tuple of int
+        costs : array
+            With one axis for each node of the scope.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> graph = sg.FactorGraph([2, 2], [((0,), [0, 1]), ((0, 1), sg.potts(2))])
+        >>> scope, costs = graph.factor(0)
+        >>> scope, costs.tolist()
+        ((0, 1), [[0.0, 1.0], [1.0, 0.0]])
+        """
         scope = self.nodes[self.first_slot[number] : self.first_slot[number + 1]]
         table = self.table_index[number]
         costs = self.values[self.table_start[table] : self.table_start[table + 1]]
@@ -90,7 +131,7 @@ class FactorGraph(Model):
         return frozen(Factors(*of_nodes, *of_slots, start, np.ones(self.n_factors), self.values))
 
     @cached_property
-    def analysis(self) -> "FactorAnalysis":
+    def analysis(self) -> FactorAnalysis:
         return FactorAnalysis(self.factor_terms, self.table_index, self.table_start, self.least_costs)
 
     def __repr__(self) -> str:

@@ -1,5 +1,7 @@
 """The pairwise Markov random field and its energy (eq. 1.1)."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import math
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -25,18 +27,40 @@ from sgga_core.runtime.threads import in_pieces, on_all_cores
 
 
 class MRF(Model):
-    """E(x) = constant + sum of unary[p, x_p] + sum over edges (p, q) of weight * table[x_p, x_q].
+    """A model whose costs each depend on one node, or on the two nodes of an edge.
 
-    unary: (n, L), or rows of differing length.
-    edges: (m, 2) node numbers. Repeated pairs add up.
-    pairwise: one table, or one for each edge, indexed [label of edge[0], label of edge[1]].
-    weights: (m,) factors of either sign. Weight 0 removes an edge, infinite costs included.
-    table_index: (m,) makes `pairwise` a pool of tables, from which each edge picks one.
-    shape: the shape of a labeling, (n,) by default. (H, W) numbers the nodes row by row.
+    E(x) = constant + sum of unary[p, x_p] + sum over edges (p, q) of weight * table[x_p, x_q].
+    For a picture or a volume, use `MRF.grid`.
 
+    Parameters
+    ----------
+    unary : array (n, L), or rows of differing length
+        The cost of each label at each node.
+    edges : array (m, 2)
+        Pairs of node numbers. Repeated pairs add up.
+    pairwise : array
+        One table, or one for each edge, indexed [label of edge[0], label of edge[1]].
+    weights : array (m,), optional
+        Factors on the tables, of either sign. Weight 0 removes an edge, infinite costs included.
+    table_index : array (m,), optional
+        It makes `pairwise` a pool of tables, from which each edge picks one.
+    constant : float
+        Added to every energy.
+    shape : tuple of int, optional
+        The shape of a labeling, (n,) by default. (H, W) numbers the nodes row by row.
+
+    Notes
+    -----
     A cost of +inf forbids. In a masked array, a masked cost forbids its label, a node whose costs are all
     masked costs nothing and loses its edges, and a masked weight is 0. The model copies its input and never
     changes. Its attributes hold the same energy in a normal form: one edge a pair, the lower node first.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+    >>> chain.n_nodes, chain.n_edges, chain.energy([0, 0, 0])
+    (3, 2, 1.0)
     """
 
     edges: np.ndarray
@@ -74,15 +98,37 @@ class MRF(Model):
         mask: ArrayLike | None = None,
         spacing: ArrayLike | None = None,
     ) -> Self:
-        """The model of a picture, with unary (H, W, L), or of a volume, with unary (D, H, W, L).
+        """The model of a picture or a volume, with an edge between each two neighbouring pixels.
 
-        pairwise: one (L, L) table, indexed [the earlier pixel in reading order, the other].
-        weights: an array or a number for each direction, as `contrast_weights` gives them. A picture's are
+        Parameters
+        ----------
+        unary : array (H, W, L) or (D, H, W, L)
+            The cost of each label at each pixel.
+        pairwise : array (L, L)
+            Indexed [the earlier pixel in reading order, the other].
+        weights : sequence, optional
+            An array or a number for each direction, as `contrast_weights` gives them. A picture's are
             horizontal (H, W-1), vertical (H-1, W), then down-right and down-left, both (H-1, W-1).
             A volume's begin with (D, H, W-1), (D, H-1, W) and (D-1, H, W).
-        connectivity: 4 or 8 in a picture, and 6, 18 or 26 in a volume. None joins neighbours along the axes.
-        mask: true for the pixels that count. The others and their edges cost nothing, whatever `unary` holds.
-        spacing: the distance between pixels along each axis. Each weight is divided by its edge's length.
+        connectivity : int, optional
+            4 or 8 in a picture, and 6, 18 or 26 in a volume. None joins neighbours along the axes.
+        mask : array, optional
+            True for the pixels that count. The others and their edges cost nothing, whatever `unary` holds.
+        spacing : array, optional
+            The distance between pixels along each axis. Each weight is divided by its edge's length.
+
+        Returns
+        -------
+        MRF
+            Its labelings have the shape (H, W) or (D, H, W).
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sgga_core as sg
+        >>> mrf = sg.MRF.grid(np.zeros((2, 3, 2)), sg.potts(2))
+        >>> mrf.energy([[0, 0, 1], [0, 0, 1]])  # two edges join unequal labels
+        2.0
         """
         costs, edges = grids.grid_terms(unary, pairwise, weights, connectivity, mask, spacing)
         shape = costs.shape[:-1]
@@ -101,12 +147,32 @@ class MRF(Model):
         channel_axis: int | None = -1,
         **options: Any,
     ) -> Self:
-        """unary = -log(probabilities), of a picture or a volume, or (n, L) with `edges`.
+        """The model whose nodes cost -log(probabilities), such as those of a classifier.
 
-        pairwise: costs, as ever.
-        channel_axis: the axis of the labels. A single channel p, or None for no such axis, stands for the
-            two labels 1 - p and p.
-        options: those of `MRF.grid`, or with `edges` those of `MRF`.
+        Parameters
+        ----------
+        probabilities : array
+            Of each label at each pixel of a picture or a volume; or (n, L), with `edges`.
+        pairwise : array
+            It holds costs, not probabilities.
+        edges : array (m, 2), optional
+            Without them the model is a grid.
+        channel_axis : int or None
+            The axis of the labels. A single channel p, or None for no such axis, stands for the two
+            labels 1 - p and p.
+        **options
+            Those of `MRF.grid`, or with `edges` those of `MRF`.
+
+        Returns
+        -------
+        MRF
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> mrf = sg.MRF.from_probabilities([[[0.9, 0.1], [0.2, 0.8]]], sg.potts(2))
+        >>> mrf.unary.round(2).tolist()
+        [[0.11, 2.3], [1.61, 0.22]]
         """
         if edges is not None:
             return cls(costs_of(probabilities, channel_axis), edges, pairwise, **options)
@@ -119,10 +185,32 @@ class MRF(Model):
     def from_adjacency(
         cls, unary: ArrayLike | Sequence[ArrayLike], matrix: Any, pairwise: ArrayLike, **options: Any
     ) -> Self:
-        """The model whose weights are the entries of an (n, n) matrix, dense or sparse.
+        """The model whose edges and weights are the entries of a matrix.
 
-        Entries [p, q] and [q, p] make one edge: with their mean if both are there, else with the one that is.
-        The diagonal is left out. options: `constant` and `shape`.
+        Parameters
+        ----------
+        unary : array (n, L), or rows of differing length
+            The cost of each label at each node.
+        matrix : array (n, n), dense or sparse
+            Entries [p, q] and [q, p] make one edge: with their mean if both are there, else with the one
+            that is. The diagonal is left out.
+        pairwise : array
+            The table, indexed [row, column] of a lone entry, or of the upper one.
+        **options
+            `constant` and `shape`, as in `MRF`.
+
+        Returns
+        -------
+        MRF
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sgga_core as sg
+        >>> matrix = [[0, 5, 0], [5, 0, 2], [0, 2, 0]]
+        >>> mrf = sg.MRF.from_adjacency(np.zeros((3, 2)), matrix, sg.potts(2))
+        >>> mrf.edges.tolist(), mrf.energy([1, 0, 0])
+        ([[0, 1], [1, 2]], 5.0)
         """
         edges, weights = matrix_edges(matrix, len(nodes.flat_costs(unary).n_labels))
         return cls(unary, edges, pairwise, weights, **options)
@@ -144,7 +232,25 @@ class MRF(Model):
         return self.constant + float(sum(pieces))
 
     def edge_table(self, edge: int) -> np.ndarray:
-        """One edge's weighted costs, indexed [label of edges[edge, 0], label of edges[edge, 1]]."""
+        """One edge's costs: its table times its weight.
+
+        Parameters
+        ----------
+        edge : int
+            The number of a row of the model's `edges`.
+
+        Returns
+        -------
+        array
+            Indexed [label of edges[edge, 0], label of edges[edge, 1]].
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> pair = sg.MRF([[0, 0], [0, 0]], [(0, 1)], sg.potts(2), weights=[3])
+        >>> pair.edge_table(0).tolist()
+        [[0.0, 3.0], [3.0, 0.0]]
+        """
         rows, columns = self.n_labels[self.edges[edge]]
         table = self.tables[self.table_index[edge]][:rows, :columns]
         weight = self.weights[edge]

@@ -1,5 +1,7 @@
 """Sharpen a scan of print, or a drawing, of any size."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,27 @@ EDGE_COSTS = 16  # for each kernel entry, a pixel's edges take about the memory 
 def deblur(
     observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoothness: float, **options: Any
 ) -> np.ndarray:
-    """The labels of `problems.deconvolution`."""
+    """Sharpen print or a drawing of any size, whose grey levels and blur are known.
+
+    Parameters
+    ----------
+    observed, kernel, levels, smoothness
+        As in `problems.deconvolution`.
+    **options
+        For `solve`, such as `method` and `seed`. A `time_limit` is for all tiles together.
+
+    Returns
+    -------
+    array (H, W) of int
+        The labels of `problems.deconvolution`: each pixel's index into `levels`.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> observed = [[0, 30, 60, 90], [0, 30, 60, 90]]
+    >>> sg.photographs.deblur(observed, [[1 / 3, 1 / 3, 1 / 3]], [0, 90], smoothness=5).tolist()
+    [[0, 0, 1, 1], [0, 0, 1, 1]]
+    """
     batch = Batch(SOLVER, **options)
     grey, known = checked_observation(observed)
     kernel, levels = checked_blur(kernel, levels)

@@ -1,5 +1,7 @@
 """Denoise a photograph with `problems.restoration`'s energy, on a few levels and then between them."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from typing import Any
 
 import numpy as np
@@ -27,11 +29,32 @@ DEEP = 8  # pixels from the nearest known one. More continues outlines further, 
 def denoise(
     image: Picture, mask: Picture | None = None, *, noise: float | None = None, **options: Any
 ) -> np.ndarray:
-    """The picture without its noise, as floats where 1 is white. Black parts of the mask are filled.
+    """Remove the noise from a picture of any size, and fill its missing pixels.
 
-    Measurements, which have no white, come back in their own units.
+    Parameters
+    ----------
+    image : path or array
+    mask : path or array, optional
+        Pixels are missing where it is black.
+    noise : float, optional
+        The standard deviation in grey levels from 0 to 255, by default `problems.noise_level(image, mask)`.
+    **options
+        For `solve`, such as `method` and `seed`. A `time_limit` is for all tiles together.
 
-    noise: the standard deviation in grey levels from 0 to 255, by default `problems.noise_level(image)`.
+    Returns
+    -------
+    array
+        The picture, as floats where 1 is white. Measurements, which have no white, come back in their
+        own units.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> noisy = np.random.default_rng(0).normal(0.5, 0.05, (16, 16))
+    >>> clean = sg.photographs.denoise(noisy)
+    >>> bool(clean.std() < noisy.std() / 3)
+    True
     """
     batch = Batch(SOLVER, **options)
     pixels = read_pixels(image)

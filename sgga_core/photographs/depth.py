@@ -1,5 +1,7 @@
 """The disparities of a stereo pair of any size."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from typing import Any
 
 import numpy as np
@@ -23,7 +25,29 @@ SOLVER = {"method": "trws", "iterations": 15}
 
 
 def disparity(left: Picture, right: Picture, n_labels: int | None = None, **options: Any) -> np.ndarray:
-    """The labels of `problems.stereo(left, right, n_labels)`, solved in strips of whole rows."""
+    """How far each pixel shifts between two pictures of any size, solved in strips of whole rows.
+
+    Parameters
+    ----------
+    left, right, n_labels
+        As in `problems.stereo`.
+    **options
+        For `solve`, such as `method` and `seed`. A `time_limit` is for all tiles together.
+
+    Returns
+    -------
+    array (H, W) of int
+        The labels of `problems.stereo`: d matches left pixel (x, y) to right pixel (x - d, y).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> right = np.random.default_rng(0).integers(256, size=(24, 64), dtype=np.uint8)
+    >>> left = np.roll(right, 3, axis=1)  # everything lies 3 pixels further right
+    >>> sg.photographs.disparity(left, right)[12, 30:34].tolist()
+    [3, 3, 3, 3]
+    """
     batch = Batch(SOLVER, **options)
     left, right = checked_pair(left, right)
     n_labels = count_disparities(left, right) if n_labels is None else checks.count(n_labels, "n_labels")

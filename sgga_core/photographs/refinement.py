@@ -11,6 +11,8 @@ area is a band as wide as the network's blur. So the third term is scaled by the
 suit a network that sees whole patches and one that sees single pixels.
 """
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -101,13 +103,37 @@ def refine(
     channel_axis: int | None = -1,
     **options: Any,
 ) -> np.ndarray:
-    """The class of each pixel of a picture, or voxel of a volume.
+    """Move the outlines of a network's classes onto those of a picture or a volume.
 
-    image: grey or with channels, in any units.
-    probabilities: (H, W, L) or (D, H, W, L). They cover the image, but may be coarser.
-    weights: of scores, colours and outlines, as `learn_refinement` gives them.
-    channel_axis: the axis of the classes in `probabilities`. A single channel p, or None for no such axis,
+    Parameters
+    ----------
+    image : path or array
+        Grey or with channels, in any units.
+    probabilities : array (H, W, L) or (D, H, W, L)
+        The network's. They cover the image, but may be coarser.
+    weights : array (3,), optional
+        Of scores, colours and outlines, as `learn_refinement` gives them.
+    channel_axis : int or None
+        The axis of the classes in the probabilities. A single channel p, or None for no such axis,
         stands for the two classes 1 - p and p.
+    **options
+        For `solve`, such as `method` and `seed`. A `time_limit` is for all tiles together.
+
+    Returns
+    -------
+    array of int
+        The class of each pixel or voxel.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> p = np.tile([0.1, 0.1, 0.1, 0.6, 0.9, 0.9, 0.9, 0.9], (8, 1))  # of class 1; column 3 is wrong
+    >>> probabilities = np.dstack([1 - p, p])
+    >>> sg.photographs.refine(image, probabilities)[0].tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
     """
     weights = _checked_weights(weights)
     picture = scored_picture(image, probabilities, channel_axis)
@@ -126,7 +152,29 @@ def refinement_model(
     *,
     channel_axis: int | None = -1,
 ) -> MRF:
-    """The energy that `refine` minimises, in one piece: for its marginals, or to fix some labels in it."""
+    """The energy that `refine` minimises, in one piece: for its marginals, or to fix some labels in it.
+
+    Parameters
+    ----------
+    image, probabilities, weights, channel_axis
+        As in `refine`.
+
+    Returns
+    -------
+    MRF
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> p = np.tile([0.1, 0.1, 0.1, 0.6, 0.9, 0.9, 0.9, 0.9], (8, 1))  # of class 1; column 3 is wrong
+    >>> probabilities = np.dstack([1 - p, p])
+    >>> mrf = sg.photographs.refinement_model(image, probabilities)
+    >>> sg.solve(mrf).labels[0].tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
+    """
     weights = _checked_weights(weights)
     picture = scored_picture(image, probabilities, channel_axis)
     limits.check_unary(math.prod(picture.shape), picture.n_classes)
@@ -139,9 +187,35 @@ def learn_refinement(
     channel_axis: int | None = -1,
     progress: bool | None = None,
 ) -> np.ndarray:
-    """Weights for `refine`, by the margin method.
+    """Fit the weights of `refine` to pictures whose classes are known, by the margin method.
 
-    examples: triples (image, probabilities, truth). A truth has each pixel's class, or -1 if that is unknown.
+    Parameters
+    ----------
+    examples : triples (image, probabilities, truth)
+        The first two are as in `refine`. A truth has each pixel's class, or -1 if that is unknown.
+    channel_axis : int or None
+        The axis of the classes in the probabilities. A single channel p, or None for no such axis,
+        stands for the two classes 1 - p and p.
+    progress : bool, optional
+        As in `solve`.
+
+    Returns
+    -------
+    array (3,)
+        The weights of scores, colours and outlines.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> p = np.tile([0.1, 0.1, 0.1, 0.6, 0.9, 0.9, 0.9, 0.9], (8, 1))  # of class 1; column 3 is wrong
+    >>> probabilities = np.dstack([1 - p, p])
+    >>> truth = image // 200
+    >>> weights = sg.photographs.learn_refinement([(image, probabilities, truth)])
+    >>> sg.photographs.refine(image, probabilities, weights)[0].tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
     """
     pieces = []
     n_classes = 0

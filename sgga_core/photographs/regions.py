@@ -1,5 +1,7 @@
 """Divide a photograph of any size into regions, by its colours or by strokes."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import math
 from collections.abc import Callable
 from typing import Any
@@ -23,9 +25,34 @@ CUT_OUT_TILES = 4  # times the usual size, since strong smoothness reaches far. 
 def segment(
     image: Picture, n_colours: int = 12, *, smoothness: float | None = None, **options: Any
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The labels of `problems.segmentation`, and their (L, 3) colours as floats where 1 is white.
+    """Reduce a picture of any size to flat patches of a few colours.
 
-    The colours of measurements, which have no white, are in the picture's own units.
+    Parameters
+    ----------
+    image : path or array
+    n_colours : int
+        The most to use.
+    smoothness : float, optional
+        As in `problems.segmentation`.
+    **options
+        For `solve`, such as `method` and `seed`. A `time_limit` is for all tiles together.
+
+    Returns
+    -------
+    labels : array (H, W) of int
+        Those of `problems.segmentation`.
+    colours : array (L, 3)
+        Floats where 1 is white. Those of measurements, which have no white, are in the picture's own units.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> labels, colours = sg.photographs.segment(image, 2)
+    >>> labels[0].tolist(), colours[1].round(2).tolist()
+    ([0, 0, 0, 0, 1, 1, 1, 1], [0.78, 0.78, 0.78])
     """
     batch = Batch(SOLVER, **options)
     pixels = read_pixels(image)
@@ -50,7 +77,32 @@ def segment(
 
 
 def cut_out(image: Picture, strokes: Picture, **options: Any) -> np.ndarray:
-    """The labels of `problems.scribbles`."""
+    """Cut objects out of a picture of any size, given a few strokes on each.
+
+    Parameters
+    ----------
+    image, strokes : path or array
+        As in `problems.scribbles`.
+    **options
+        For `solve`, such as `method` and `seed`. A `time_limit` is for all tiles together.
+
+    Returns
+    -------
+    array (H, W) of int
+        The labels of `problems.scribbles`: the kind of stroke that each pixel belongs to.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> strokes = np.zeros((8, 8), int)
+    >>> strokes[:, 0] = 1
+    >>> strokes[:, 7] = 2
+    >>> sg.photographs.cut_out(image, strokes)[0].tolist()
+    [1, 1, 1, 1, 2, 2, 2, 2]
+    """
     batch = Batch(SOLVER, **options)
     terms = stroke_terms(image, strokes)
 

@@ -1,5 +1,7 @@
 """Deconvolution: recover a picture of a few grey levels from a blurred, noisy copy (eq. 5.4)."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import os
 
 import numpy as np
@@ -17,7 +19,26 @@ UNIT_MISMATCH = 100  # the ratio of two peaks that is taken for a slip between w
 
 
 def gaussian_kernel(size: int = 3, sigma: float = 3) -> np.ndarray:
-    """A size x size Gaussian that sums to 1."""
+    """A Gaussian blur, for `deconvolution`.
+
+    Parameters
+    ----------
+    size : int
+        Pixels a side.
+    sigma : float
+        The standard deviation, in pixels.
+
+    Returns
+    -------
+    array (size, size)
+        It sums to 1.
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> sg.problems.gaussian_kernel(3, sigma=1)[1].round(2).tolist()
+    [0.12, 0.2, 0.12]
+    """
     offsets = np.arange(checks.count(size, "size")) - (size - 1) / 2
     excess = offsets**2 - (offsets**2).min()
     profile = np.exp(-excess / (2 * checks.number(sigma, "sigma", low=1e-6) ** 2))
@@ -27,14 +48,36 @@ def gaussian_kernel(size: int = 3, sigma: float = 3) -> np.ndarray:
 def deconvolution(
     observed: Picture, kernel: ArrayLike, levels: ArrayLike, smoothness: float, *, split: str = "difference"
 ) -> MRF:
-    """E(x) = |observed - H levels[x]|^2 + smoothness * (the number of unequal 4-neighbours).
+    """The model of a drawing with a few known grey levels, seen through a known blur H.
 
-    H is `scipy.ndimage.convolve(..., kernel, mode="reflect")`, for any non-negative kernel. `levels` are in
-    the units of `observed`, which is never rescaled.
+    E(x) = |observed - H levels[x]|^2 + smoothness * (the number of unequal 4-neighbours).
 
-    split: what an edge holds, with R = H'H. "product" is 2 R_ij v_i v_j, as eq. 5.6 prints it. "difference"
-    is -R_ij (v_i - v_j)^2, and the squares join the unaries. Every labeling's energy is the same, but a
-    dropped edge takes one of its pixels to be black under the first, and both to be equal under the second.
+    Parameters
+    ----------
+    observed : path or array
+        The blurred picture. It is never rescaled.
+    kernel : array
+        Any non-negative kernel. H is `scipy.ndimage.convolve(..., kernel, mode="reflect")`.
+    levels : array (L,)
+        The grey level of each label, in the units of `observed`.
+    smoothness : float
+    split : str
+        What an edge holds, with R = H'H. "product" is 2 R_ij v_i v_j, as eq. 5.6 prints it. "difference" is
+        -R_ij (v_i - v_j)^2, and the squares join the unaries. Every labeling's energy is the same, but a
+        dropped edge takes one of its pixels to be black under the first, and both to be equal under the
+        second.
+
+    Returns
+    -------
+    MRF
+
+    Examples
+    --------
+    >>> import sgga_core as sg
+    >>> observed = [[0, 30, 60, 90], [0, 30, 60, 90]]
+    >>> mrf = sg.problems.deconvolution(observed, [[1 / 3, 1 / 3, 1 / 3]], [0, 90], smoothness=5)
+    >>> round(mrf.energy([[0, 0, 1, 1], [0, 0, 1, 1]]))  # it fits exactly, with two unequal pairs
+    10
     """
     if split not in SPLITS:
         raise ValueError(f"split must be {' or '.join(map(repr, SPLITS))}, not {split!r}")
@@ -127,7 +170,7 @@ def _finite(values: ArrayLike, name: str, ndim: int) -> np.ndarray:
     return array
 
 
-def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray, known: np.ndarray) -> "scipy.sparse.csr_array":
+def _blur_matrix(shape: tuple[int, ...], kernel: np.ndarray, known: np.ndarray) -> scipy.sparse.csr_array:
     """H: row p holds the weight of each pixel in blurred pixel p, or nothing if that is not known."""
     n = shape[0] * shape[1]
     margins = [((size - 1) // 2, size // 2) for size in kernel.shape]

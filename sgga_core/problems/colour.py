@@ -1,5 +1,7 @@
 """Potts models whose labels are colours: segmentation and inpainting."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import warnings
 
 import numpy as np
@@ -18,7 +20,31 @@ SMOOTHNESS = 10  # for a picture that runs from black to white. More gives fewer
 
 
 def palette(image: Picture, n_colours: int, *, mask: Picture | None = None, seed: int = 0) -> np.ndarray:
-    """Up to `n_colours` main colours of the picture by k-means++, darkest first, as (L, 3) uint8."""
+    """The main colours of a picture, found by k-means++.
+
+    Parameters
+    ----------
+    image : path or array
+    n_colours : int
+        The most to find.
+    mask : path or array, optional
+        Pixels are missing where it is black.
+    seed : int
+
+    Returns
+    -------
+    array (L, 3) of uint8
+        The darkest colour comes first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> sg.problems.palette(image, 2).tolist()
+    [[0, 0, 0], [200, 200, 200]]
+    """
     pixels = read_pixels(image)
     check_black_to_white(pixels, "use photographs.segment, which returns colours of any range")
     colours = main_colours(pixels.rgb, known_pixels(pixels, pixels.shape, mask), n_colours, seed)
@@ -56,11 +82,33 @@ def _spread_out(colours: np.ndarray, n_colours: int, rng: np.random.Generator) -
 def segmentation(
     image: Picture, colours: int | ArrayLike = 12, *, smoothness: float | None = None, connectivity: int = 4
 ) -> MRF:
-    """Label k stands for colours[k]: (L, 3) RGB or (L,) grey. A count asks for `palette(image, count)`.
+    """The model that reduces a picture to flat patches. Label k stands for colours[k].
 
-    A pixel costs its mean absolute RGB difference from the colour, from 0 to 255. Unequal neighbours cost
-    `smoothness`, divided by sqrt(2) on a diagonal. By default it is 10 for a picture that runs from black
-    to white, and in proportion to the range for any other.
+    A pixel costs its mean absolute RGB difference from the colour, from 0 to 255.
+
+    Parameters
+    ----------
+    image : path or array
+    colours : int or array
+        (L, 3) RGB or (L,) grey. A count asks for `palette(image, count)`.
+    smoothness : float, optional
+        The cost of unequal neighbours, divided by sqrt(2) on a diagonal. By default it is 10 for a picture
+        that runs from black to white, and in proportion to the range for any other.
+    connectivity : int
+        4 or 8 neighbours.
+
+    Returns
+    -------
+    MRF
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> sg.solve(sg.problems.segmentation(image, 2), "expansion").labels[0].tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
     """
     return inpainting(image, None, colours, smoothness=smoothness, connectivity=connectivity)
 
@@ -73,7 +121,34 @@ def inpainting(
     smoothness: float | None = None,
     connectivity: int = 4,
 ) -> MRF:
-    """`segmentation` in which pixels cost nothing where the mask is 0, so their neighbours fill them."""
+    """`segmentation` in which missing pixels cost nothing, so that their neighbours fill them.
+
+    Parameters
+    ----------
+    image : path or array
+        A picture of a few flat colours, such as a map.
+    mask : path, array or None
+        Pixels are missing where it is 0.
+    colours, smoothness, connectivity
+        As in `segmentation`.
+
+    Returns
+    -------
+    MRF
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> mask = np.ones((8, 8), bool)
+    >>> mask[3, 6] = False
+    >>> image[3, 6] = 0  # a hole in the bright half
+    >>> mrf = sg.problems.inpainting(image, mask, colours=[0, 200])
+    >>> sg.solve(mrf, "expansion").labels[3].tolist()
+    [0, 0, 0, 0, 1, 1, 1, 1]
+    """
     pixels = read_pixels(image)
     rgb = pixels.rgb
     known = known_pixels(pixels, pixels.shape, mask)

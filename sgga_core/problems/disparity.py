@@ -1,5 +1,7 @@
 """Stereo matching: an energy for photographs, and that of the Middlebury MRF benchmark."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from dataclasses import replace
 
 import numpy as np
@@ -29,17 +31,41 @@ def stereo(
     truncation: float = TRUNCATION,
     **middlebury: float,
 ) -> MRF:
-    """Label d matches left pixel (x, y) to right pixel (x - d, y).
+    """The model of depth from two pictures. Label d matches left pixel (x, y) to right pixel (x - d, y).
 
-    n_labels: by default `count_disparities(left, right)`.
-    cost: "census" survives a change of exposure. An edge then costs smoothness * min(|a - b|, truncation),
-        and less where the left picture has an edge. It is the default, unless an option below is given.
-        A right picture that lies up to three rows too high or too low is moved into line.
+    Parameters
+    ----------
+    left, right : path or array
+        A rectified pair.
+    n_labels : int, optional
+        By default `count_disparities(left, right)`.
+    cost : str, optional
+        "census" survives a change of exposure. An edge then costs smoothness * min(|a - b|, truncation),
+        and less where the left picture has an edge. A right picture that lies up to three rows too high
+        or too low is moved into line. It is the default, unless an option of `middlebury` is given.
 
-    "birchfield-tomasi" is the benchmark's energy, by default Venus's: power=2, data_cap=256, flat_weight=1,
-    flat_below=192. A pixel costs min(data_cap, sum over RGB of c^power), with c the Birchfield-Tomasi
-    difference. An edge costs smoothness * min(|a - b|^power, truncation), and `flat_weight` times that
-    where the left picture's squared RGB difference across it is below `flat_below`.
+        "birchfield-tomasi" is the benchmark's energy. A pixel costs min(data_cap, sum over RGB of c^power),
+        with c the Birchfield-Tomasi difference. An edge costs smoothness * min(|a - b|^power, truncation),
+        and `flat_weight` times that where the left picture's squared RGB difference across it is below
+        `flat_below`.
+    smoothness, truncation : float
+        Of the edges' costs, as above.
+    **middlebury
+        For "birchfield-tomasi"; by default Venus's: power=2, data_cap=256, flat_weight=1, flat_below=192.
+
+    Returns
+    -------
+    MRF
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> right = np.random.default_rng(0).integers(256, size=(24, 64), dtype=np.uint8)
+    >>> left = np.roll(right, 3, axis=1)  # everything lies 3 pixels further right
+    >>> mrf = sg.problems.stereo(left, right, n_labels=6)
+    >>> sg.solve(mrf, "trws").labels[12, 30:34].tolist()
+    [3, 3, 3, 3]
     """
     if cost not in (None, *COSTS):
         raise ValueError(f"cost must be {' or '.join(map(repr, COSTS))}, not {cost!r}")
@@ -58,7 +84,27 @@ def stereo(
 
 
 def count_disparities(left: Picture, right: Picture) -> int:
-    """One more than the largest shift in a rectified pair, with some room to spare."""
+    """How many labels `stereo` needs for a pair of pictures.
+
+    Parameters
+    ----------
+    left, right : path or array
+        A rectified pair. One that is swapped, or hardly matches along its rows, is refused.
+
+    Returns
+    -------
+    int
+        One more than the largest shift, with some room to spare.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> right = np.random.default_rng(0).integers(256, size=(24, 64), dtype=np.uint8)
+    >>> left = np.roll(right, 3, axis=1)  # everything lies 3 pixels further right
+    >>> sg.problems.count_disparities(left, right)
+    6
+    """
     left, right = checked_pair(left, right)
     return census.count_disparities(left.rgb @ LUMA, aligned(left, right).rgb @ LUMA)
 

@@ -1,5 +1,7 @@
 """Restoration of a noisy picture with holes."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 import numpy as np
 import scipy  # its subpackages load at first use
 
@@ -50,14 +52,38 @@ def restoration(
     smoothness: float | None = None,
     truncation: float | None = None,
 ) -> MRF:
-    """Labels stand for the levels v = linspace(0, 255, n_labels), and have the shape (H, W) or (H, W, 3).
+    """The model of a photograph without its noise. Labels stand for v = linspace(0, 255, n_labels).
 
-    A pixel costs (image - v)^2, or nothing where the mask is black. Neighbours cost
+    A pixel costs (image - v)^2, or nothing if it is missing. Neighbours cost
     weight * min((v_a - v_b)^2, truncation).
 
-    noise: its standard deviation in grey levels, by default `noise_level(image, mask)`. It sets the
+    Parameters
+    ----------
+    image : path or array
+    mask : path or array, optional
+        Pixels are missing where it is black.
+    n_labels : int
+    noise : float, optional
+        Its standard deviation in grey levels, by default `noise_level(image, mask)`. It sets the
         truncation and the weights, which fall where the picture has an edge.
-    smoothness, truncation: either replaces those by one weight for all pairs. Penguin's are 25 and 200.
+    smoothness, truncation : float, optional
+        Either replaces those by one weight for all pairs. The one left out is Penguin's: 25 and 200.
+
+    Returns
+    -------
+    MRF
+        Its labelings have the picture's shape, (H, W) or (H, W, 3).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> image[3, 1] = 20  # a speck
+    >>> mrf = sg.problems.restoration(image, n_labels=18, noise=10)  # the levels are 15 apart
+    >>> sg.solve(mrf, "trws").labels[3].tolist()
+    [0, 0, 0, 0, 13, 13, 13, 13]
     """
     pixels = read_pixels(image)
     check_black_to_white(pixels, "use photographs.denoise, which takes any range")
@@ -97,7 +123,27 @@ def _check_bright_enough(values: np.ndarray, n_labels: int) -> None:
 
 
 def noise_level(image: Picture, mask: Picture | None = None) -> float:
-    """The standard deviation of the noise in grey levels, measured where the picture is flattest."""
+    """How noisy a picture is, measured where it is flattest.
+
+    Parameters
+    ----------
+    image : path or array
+    mask : path or array, optional
+        Pixels are missing where it is black.
+
+    Returns
+    -------
+    float
+        The standard deviation of the noise, in grey levels.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> noisy = np.random.default_rng(0).normal(128, 10, (64, 64))
+    >>> 8 < float(sg.problems.noise_level(noisy)) < 12
+    True
+    """
     return checked_noise(None, *checked_picture(image, mask))
 
 

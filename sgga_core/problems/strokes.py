@@ -1,5 +1,7 @@
 """Cut objects out of a picture from a few strokes (after Boykov and Jolly 2001)."""
 
+from __future__ import annotations  # so that help() shows the types by their names
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,14 +24,35 @@ LEAST_WEIGHT = 0.02  # across the strongest edge, so that outlines stay short in
 
 
 def scribbles(image: Picture, strokes: Picture, *, smoothness: float | None = None) -> MRF:
-    """Every pixel takes the label of one kind of stroke, and stroked pixels keep theirs.
-
-    strokes: an (H, W) array of labels, with 0 for unmarked pixels, or -1 if 0 is a label. Or a picture of
-        strokes in plain colours, on a blank page or on the image; its labels count from 0, darkest first.
-    smoothness: the cost of unequal 8-neighbours of equal colour; by default 7% of the picture's side.
+    """The model in which every pixel takes the label of one kind of stroke, and stroked pixels keep theirs.
 
     A pixel costs minus the log likelihood of its colour among a label's strokes, and a little for its
     distance from them.
+
+    Parameters
+    ----------
+    image : path or array
+    strokes : path or array
+        An (H, W) array of labels, with 0 for unmarked pixels, or -1 if 0 is a label. Or a picture of
+        strokes in plain colours, on a blank page or on the image; its labels count from 0, darkest first.
+    smoothness : float, optional
+        The cost of unequal 8-neighbours of equal colour; by default 7% of the picture's side.
+
+    Returns
+    -------
+    MRF
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sgga_core as sg
+    >>> image = np.zeros((8, 8), np.uint8)
+    >>> image[:, 4:] = 200
+    >>> strokes = np.zeros((8, 8), int)
+    >>> strokes[:, 0] = 1
+    >>> strokes[:, 7] = 2
+    >>> sg.solve(sg.problems.scribbles(image, strokes), "expansion").labels[0].tolist()
+    [1, 1, 1, 1, 2, 2, 2, 2]
     """
     image = read_pixels(image)
     limits.check_unary(image.known.size, 2)

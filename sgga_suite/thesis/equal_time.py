@@ -127,7 +127,7 @@ def _lowest_within(result: Result, iterations: int) -> float:
 
 def is_recorded(runs: pd.DataFrame) -> bool:
     """Results of release 0.2 went by the clock, and have one column only."""
-    return all(column in runs and runs[column].notna().any() for column in FACTORS)
+    return all(column in runs and runs.groupby("table")[column].count().all() for column in FACTORS)
 
 
 def variations(runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:

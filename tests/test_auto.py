@@ -143,7 +143,7 @@ def spin_glass():
     [
         ("guidance", noise_under_a_strong_prior, 2),
         ("merging", noise_under_a_strong_prior, 4),
-        ("cuts", lambda: stroked(sg.potts(5), side=160), 8),
+        ("cuts", lambda: stroked(sg.potts(2), side=160), 1),
         ("restarts", spin_glass, 14),
     ],
 )

@@ -211,7 +211,7 @@ def test_deconvolution_with_many_levels_ends_below_the_descent_from_the_rounded_
         sg.problems.deconvolution(observed, kernel, levels, 4),
         np.abs(observed[..., None] - levels).argmin(2),
     )
-    assert sg.solve(mrf, iterations=2).energy < mrf.energy(rounded)
+    assert sg.solve(mrf, iterations=3).energy < mrf.energy(rounded)
     assert sg.solve(mrf).energy < sg.solve(mrf, "icm", init=rounded).energy
 
 

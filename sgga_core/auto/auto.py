@@ -32,7 +32,9 @@ TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove
 # operations, that much more. A smaller share or a longer turn would go on for smaller gains.
 LEAST_GAIN = 0.1
 LONG_TURN = 2**29
-CONVERGING = 0.75  # a turn that leaves at most this share of the gap is closing it. More would wait longer.
+# A turn is closing the gap if it leaves at most this share of it, and less than the energy's size. The stage
+# then keeps the turn. More would wait longer for slow messages.
+CONVERGING = 0.75
 # A stage is idle if another turn would take it past its share of this much work without a gain: so many
 # operations, or sweeps over a small model. More would end lower where the gap stays open, and later.
 PATIENCE = 2**27
@@ -94,6 +96,12 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
             return (spent[stage] + stage.work) / stage.share
         return spent[stage] / stage.share if stage.has_begun else 0.0
 
+    def may_go_on(stage: stages.Stage, waiting: list[stages.Stage]) -> bool:
+        """If it costs less than the turns that it may spare, or than the others have had together."""
+        spared = sum(other.work for other in waiting if other is not stage)
+        had = sum(spent[other] for other in able if other is not stage)
+        return stage.work <= spared or spent[stage] + stage.work <= had
+
     stage = able[0]
     while True:
         energy = search.energy
@@ -108,12 +116,10 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
         if energy - search.energy > least_gain * search.size * max(1, work / LONG_TURN):
             fruitless.update((other, 0.0) for other in able if other.uses_the_best or other is stage)
 
-        # A stage that is closing the gap keeps the turn, unless it would then cost more than all the others.
-        if search.gap < CONVERGING * gap and not stage.is_spent:
-            others_work = sum(max(spent[other], other.work) for other in able if other is not stage)
-            if wants_gap or stage.work <= others_work:
-                continue
         waiting = [other for other in able if not is_idle(other)]
+        is_closing = search.gap < min(CONVERGING * gap, search.size) and not stage.is_spent
+        if is_closing and (wants_gap or may_go_on(stage, waiting)):
+            continue
         if not waiting:
             return
         stage = min(waiting, key=used_share)

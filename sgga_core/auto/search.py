@@ -1,6 +1,6 @@
 """What the default's stages share: the best labeling and the best bound so far."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from numpy.random import Generator
 from sgga_core.cuts.binary import as_binary
 from sgga_core.cuts.crossover import crossover
 from sgga_core.cuts.fusion import Fusion
-from sgga_core.driver.step import Step, score
+from sgga_core.driver.step import Step, Steps, exhaust, score
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
@@ -83,6 +83,15 @@ class Search:
         self.merge(rival)
         if self.without.isdisjoint(("merging", "cuts")) and isinstance(self.model, MRF):
             self.fusion.fuse(self.labels, np.where(self.labels == rival, before, rival))
+
+    def run_afresh(self, descend: Callable[[Labels], Steps]) -> Labels:
+        """Run a solver that works in place, from the cheapest labels. Merge its labeling, and return it."""
+        trial = self.model.cheapest_labels().ravel()
+        try:
+            exhaust(descend(trial))
+        finally:  # also when the time is up
+            self.merge(trial)
+        return trial
 
     @contextmanager
     def within(self, nodes: np.ndarray) -> Iterator["Search"]:

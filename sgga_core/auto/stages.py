@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 
 import numpy as np
@@ -13,11 +13,12 @@ from sgga_core.auto.sharpening import nodes_in_doubt, sharpen
 from sgga_core.cuts import proposals
 from sgga_core.cuts.binary import roof_dual
 from sgga_core.cuts.expansion import expand
-from sgga_core.driver.step import best_of, exhaust
+from sgga_core.driver.step import Steps, best_of, exhaust
 from sgga_core.exact.prover import Prover
 from sgga_core.local.icm import icm
 from sgga_core.local.sampler import Sampler
 from sgga_core.model.adjacency import LINK_WORK
+from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime.context import CALL, SLICE, current
 from sgga_core.sgga.schedule import kept_shares
@@ -137,8 +138,9 @@ class Descent(Stage):
 
     name = "icm"
     needs_pairs = False
-    SWEEPS = 2  # that a run is worth, since it skips the nodes around which nothing has changed
-    settled_at = np.inf  # the energy at which it last ended
+    share = 8.0
+    SWEEPS = 8  # in a turn. A descent can crawl on for long, and more would hold up the other stages.
+    settled_at = np.inf  # the energy at which a turn gained nothing
 
     @property
     def is_spent(self) -> bool:
@@ -146,13 +148,21 @@ class Descent(Stage):
 
     @property
     def work(self) -> float:
-        return self.SWEEPS * self.search.model.analysis.sweep_work + 4 * CALL
+        # Only the first sweep visits every node.
+        return 2 * self.search.model.analysis.sweep_work + self.SWEEPS * CALL
 
     def _run(self) -> Turn:
         search = self.search
-        exhaust(icm(search.model, search.labels, search.rng))
-        self.settled_at = search.energy
+        before = search.energy
+        if self.n_turns == 0:  # another stage's first labeling can be a worse start than the cheapest labels
+            search.run_afresh(self._descend)
+        exhaust(self._descend(search.labels))
+        if search.energy >= before:
+            self.settled_at = before
         yield
+
+    def _descend(self, labels: Labels) -> Steps:
+        return islice(icm(self.search.model, labels, self.search.rng), self.SWEEPS)
 
 
 class FusionMoves(Stage):
@@ -174,21 +184,12 @@ class FusionMoves(Stage):
         return n_cycles * (mrf.max_labels + 2) * move_work(mrf)
 
     def _run(self) -> Turn:
-        if self.n_turns == 0:
-            self._expand_afresh()
+        search = self.search
+        if self.n_turns == 0:  # a poor start can hold expansion in a poor local minimum
+            search.fuse(search.run_afresh(partial(expand, search.fusion)))
             yield
         self._offer_all()
         yield
-
-    def _expand_afresh(self) -> None:
-        """From the cheapest labels, since a poor start can hold expansion in a poor local minimum."""
-        search = self.search
-        trial = search.model.cheapest_labels().ravel()
-        try:
-            exhaust(expand(search.fusion, trial))
-        finally:  # also when the time is up
-            search.merge(trial)
-        search.fuse(trial)
 
     def _offer_all(self) -> None:
         search = self.search

@@ -13,7 +13,7 @@ from peers import gco_call
 import sgga_core as sg
 
 CLOSE = 1.001  # of the best known energy
-FEWEST_TURNS, MOST_TURNS, TURNS_SECONDS = 5, 25, 20  # more gives a steadier median, and a longer run
+FEWEST_TURNS, MOST_TURNS, TURNS_SECONDS = 3, 25, 6  # more gives a steadier median, and a longer run
 Build = Callable[[], sg.MRF]
 
 

@@ -68,8 +68,8 @@ def penguin() -> Dataset:
         {"observed": observed, "mask": mask, "original": original},
         truth=original.astype(float),
         tolerance=10,
-        best_known=15_347_086,
-        lower_bound=15_343_955,
+        best_known=15_346_511,
+        lower_bound=15_344_114,
         credit=MIDDLEBURY,
     )
 

@@ -69,7 +69,7 @@ def penguin() -> Dataset:
         truth=original.astype(float),
         tolerance=10,
         best_known=15_346_511,
-        lower_bound=15_344_114,
+        lower_bound=15_344_431,
         credit=MIDDLEBURY,
     )
 

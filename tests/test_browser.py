@@ -113,7 +113,7 @@ def test_a_lesson_from_run_all_to_reopening(lab):
     assert "model not found" not in notebook.inner_text()
 
 
-@pytest.mark.parametrize(("link", "heading"), [("replication report", "Verdicts"), ("the API", "Models")])
+@pytest.mark.parametrize(("link", "heading"), [("replication report", "Abstract"), ("the API", "Models")])
 def test_the_index_opens_the_report_and_the_manual(lab, link, heading):
     page = lab("00_index.ipynb")
     page.get_by_role("link", name=link, exact=True).click()

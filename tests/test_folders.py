@@ -61,7 +61,8 @@ def test_a_users_page_in_the_site_is_kept(tmp_path, refusal, name):
 
 @pytest.mark.parametrize("command", ["reproduce", "book"])
 def test_a_quick_run_leaves_full_results_alone(tmp_path, refusal, command):
-    shutil.copytree(FIGURES, tmp_path / "all", ignore=shutil.ignore_patterns(".*", "executed"))
+    untracked = shutil.ignore_patterns(".runs", ".sgga-written", "executed", "*.pdf", "*.tex")
+    shutil.copytree(FIGURES, tmp_path / "all", ignore=untracked)
     fill(tmp_path / "lesson", {"executed/course/04_graph_cuts.ipynb": executed(quick=False)})
     for folder in ("all", "lesson"):
         assert "holds full-size results" in refusal(command, "--quick", "--out", folder)

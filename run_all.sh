@@ -7,7 +7,7 @@ usage() {
 ./run_all.sh [NAMES] [--quick] [--out DIR] [--workers N] [--fresh] [--scheduler ADDRESS]
                                   run the notebooks; write every figure, table and verdict
 ./run_all.sh --setup              only install; `source .sgga-env/bin/activate` then gives you `sgga`
-./run_all.sh --lab                open copies of the notebooks in JupyterLab
+./run_all.sh --lab                open copies of the notebooks in JupyterLab, and compile the lessons meanwhile
 ./run_all.sh --book [--quick]     build the notebooks, report and manual into a site
 ./run_all.sh --test [ARGUMENTS]   run the tests; the arguments go to pytest
 

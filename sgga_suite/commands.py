@@ -78,9 +78,14 @@ def notebooks(folder: Path, no_solutions: bool) -> None:
 @click.option("--dir", "folder", type=_FOLDER, metavar="DIR", help="Instead of sgga-notebooks.")
 @click.argument("jupyter_options", nargs=-1, type=click.UNPROCESSED)
 def lab(folder: Path | None, jupyter_options: tuple[str, ...]) -> None:
-    """Open copies of the notebooks in JupyterLab. A folder that has notebooks already opens as it is."""
+    """Open copies of the notebooks in JupyterLab. A folder that has notebooks already opens as it is.
+
+    Meanwhile the code that the lessons need is compiled in the background, once.
+    """
     _require("notebooks", "jupyterlab")
     from jupyterlab.labapp import main
+
+    from sgga_suite import warming
 
     # Never the originals: what is typed here would reach the handouts and the book.
     folder = folder or suite.home() / "sgga-notebooks"
@@ -93,7 +98,9 @@ def lab(folder: Path | None, jupyter_options: tuple[str, ...]) -> None:
     os.environ.update(suite.environment(), JUPYTER_PREFER_ENV_PATH="1")
     os.environ.pop("MPLBACKEND", None)
     os.chdir(folder)
-    main(list(jupyter_options))
+    lessons = [notebook.path for notebook in suite.everything() if notebook.part == "course"]
+    with warming.in_background(lessons):
+        main(list(jupyter_options))
 
 
 @click.command()

@@ -1,6 +1,6 @@
 """Minimise the energy of a Markov random field or a factor graph, or find its probabilities."""
 
-from sgga_core import datasets, photographs, problems
+from sgga_core import datasets, display, photographs, problems
 from sgga_core import source as source  # it must see the files as they are imported
 from sgga_core.cuts.direct import fuse, max_flow, qpbo
 from sgga_core.driver.results import Result, State, Trace
@@ -45,3 +45,7 @@ __all__ = [
     "truncated_linear",
     "truncated_quadratic",
 ]
+
+for _namespace in (globals(), vars(datasets), vars(photographs), vars(problems)):
+    for _name in _namespace["__all__"]:
+        display.with_plain_signatures(_namespace[_name])

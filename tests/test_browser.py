@@ -1,4 +1,4 @@
-"""A lesson, the index and the sketchpad in a real JupyterLab, on loopback."""
+"""A lesson, the index, a result and the sketchpad in a real JupyterLab, on loopback."""
 
 import base64
 import io
@@ -120,6 +120,44 @@ def test_the_index_opens_the_report_and_the_manual(lab, link, heading):
     assert heading in page.locator(".jp-MarkdownViewer:visible h2", has_text=heading).first.inner_text()
 
 
+FIRST_CONTACT = """
+import sgga_core as sg
+chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+def mine(mrf, labels, rng):
+    yield labels
+mine.__name__ = "<b>$my$ solver"
+display(chain, sg.solve(chain), sg.marginals(chain), sg.solve(chain, mine))
+sg.solve(chain).plot()
+"""
+
+
+def add_to_parameters(page, code):
+    page.evaluate(
+        """(code) => {
+            const cell = jupyterapp.shell.currentWidget.content.model.cells.get(1).sharedModel;
+            cell.setSource(cell.getSource() + code);
+        }""",
+        code,
+    )
+
+
+def select_cell(page, number):
+    page.evaluate("(number) => { jupyterapp.shell.currentWidget.content.activeCellIndex = number }", number)
+
+
+def test_a_model_and_its_results_show_as_tables_and_a_plot(lab):
+    page = lab("course/02_chains_and_trees.ipynb")
+    add_to_parameters(page, FIRST_CONTACT)
+    select_cell(page, 1)
+    execute(page, "notebook:run-cell")
+    page.locator(".jp-OutputArea img").wait_for()  # which fails if the figure is shown twice
+    model, result, marginals, own = page.locator(".jp-OutputArea table").all_inner_texts()
+    assert "nodes\t3" in model
+    assert "energy\t1" in result and "proved" in result
+    assert "log Z" in marginals
+    assert own.startswith("Result of <b>$my$ solver")
+
+
 class Pad:
     """The sketchpad of own_regions, on uploaded pictures. Each keyword names a parameter and its picture."""
 
@@ -142,19 +180,11 @@ class Pad:
                 "([path, file]) => jupyterapp.serviceManager.contents.save(path, file)", [path, file]
             )
             settings.append(f"\n{parameter} = {path!r}")
-        self.page.evaluate(
-            """(settings) => {
-                const cell = jupyterapp.shell.currentWidget.content.model.cells.get(1).sharedModel;
-                cell.setSource(cell.getSource() + settings);
-            }""",
-            "".join(settings),
-        )
+        add_to_parameters(self.page, "".join(settings))
         self.run("notebook:run-all-above")
 
     def run(self, command):
-        self.page.evaluate(
-            f"() => {{ jupyterapp.shell.currentWidget.content.activeCellIndex = {self.SAVING_CELL} }}"
-        )
+        select_cell(self.page, self.SAVING_CELL)
         execute(self.page, command)
 
     def press(self, button):

@@ -1,4 +1,4 @@
-"""What a user sees of a result."""
+"""What a user sees of a model and of a result."""
 
 import matplotlib
 import naive
@@ -7,6 +7,39 @@ import pytest
 
 import sgga_core as sg
 from sgga_core import solving
+
+
+def test_an_mrf_prints_its_sizes():
+    grid = sg.MRF.grid(np.zeros((30, 40, 3)), sg.potts(3))
+    assert str(grid).splitlines() == [
+        "MRF",
+        "  nodes   1,200, shaped 30 x 40",
+        "  labels  3 at each node",
+        "  edges   2,330, with 1 table of costs",
+    ]
+    assert "\n" not in repr([grid, grid])
+    loose = sg.MRF([[0, 1], [0, 1, 2]], np.empty((0, 2), int), sg.potts(3), constant=-2.5)
+    assert loose.summary()[1] == {
+        "nodes": "2",
+        "labels": "2 to 3 at each node",
+        "edges": "none",
+        "constant": "-2.5",
+    }
+
+
+def test_a_factor_graph_prints_its_factors():
+    pair = sg.potts(2)
+    factors = [((0,), [0, 1]), ((0, 1), pair), ((1, 2), pair), ((0, 1, 2), np.ones((2, 2, 2)))]
+    assert "3 of 2 to 3 nodes, with 2 tables" in sg.FactorGraph([2, 2, 2], factors)._repr_html_()
+    assert "none that joins nodes" in str(sg.FactorGraph([2], factors[:1]))
+
+
+def test_showing_a_model_works_nothing_out():
+    """Whatever needs a kernel, such as the analysis or the lattice, would be kept as an attribute."""
+    for model in (naive.random_grid(0, (3, 4), sg.potts(3)), sg.FactorGraph([2, 2], [((0, 1), sg.potts(2))])):
+        before = set(vars(model))
+        assert "nodes" in model._repr_html_()
+        assert set(vars(model)) == before
 
 
 def test_a_result_says_how_far_from_optimal_it_can_be():

@@ -2,14 +2,17 @@
 
 import doctest
 import inspect
+import pydoc
 import re
 from operator import attrgetter
 
 import matplotlib
+import matplotlib.pyplot as plt
 import pytest
 
 import sgga_core as sg
 from sgga_core import lab
+from sgga_core.lab.comparison import Comparison
 
 MODEL_METHODS = [
     "MRF.grid",
@@ -26,8 +29,11 @@ MODEL_METHODS = [
 
 def public_calls():
     calls = {name: attrgetter(name)(sg) for name in MODEL_METHODS}
-    calls |= {f"lab.{name}": getattr(lab, name) for name in ("compare", "Method", "start", "slider")}
-    for module in (sg, sg.problems, sg.photographs, sg.datasets):
+    for owner in (sg.Result, sg.datasets.Dataset, lab.Output, Comparison):
+        for name, method in inspect.getmembers(owner, inspect.isfunction):
+            if not name.startswith("_") and name != "summary":
+                calls[f"{owner.__name__}.{name}"] = method
+    for module in (sg, sg.problems, sg.photographs, sg.datasets, lab):
         calls |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
     return {name: call for name, call in calls.items() if callable(call)}
 
@@ -40,6 +46,7 @@ def test_the_example_runs(name):
     example = doctest.DocTestParser().get_doctest(CALLS[name].__doc__ or "", {}, name, None, None)
     with matplotlib.rc_context():  # `lab.start` sets the style
         failed, tried = doctest.DocTestRunner(verbose=False).run(example)
+    plt.close("all")
     assert tried, f"{name} has no example"
     assert not failed
 
@@ -50,4 +57,16 @@ def test_the_help_describes_the_parameters_and_the_answer(name):
     description = CALLS[name].__doc__.partition("Examples")[0]
     listed = re.findall(r"\w+", description.partition("Parameters")[2])
     assert set(signature.parameters) - {"self"} <= set(listed)
-    assert "Returns" in description or signature.return_annotation in (None, "None")
+    assert "Returns" in description or CALLS[name].__annotations__["return"] in (None, "None")
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_the_help_shows_no_type_annotations(name):
+    shown = pydoc.plain(pydoc.render_doc(CALLS[name]))
+    signatures = re.findall(r"(?m)^(?: \|  )?\w+\(.*", shown)
+    assert signatures or name.endswith("Error")
+    assert [line for line in signatures if "->" in line or "typing" in line] == []
+
+
+def test_the_help_of_the_lab_lists_its_calls():
+    assert "compare(" in pydoc.plain(pydoc.render_doc(lab))

@@ -63,17 +63,77 @@ class Dataset:
         return self.best_known is not None and self.best_known == self.lower_bound
 
     def error(self, labels: ArrayLike) -> float | None:
-        """The share of wrong labels among the pixels whose truth is known; None without ground truth."""
+        """The share of wrong labels among the pixels whose truth is known.
+
+        Parameters
+        ----------
+        labels : array of int
+            A labeling of `mrf`.
+
+        Returns
+        -------
+        float or None
+            From 0 to 1, or None without ground truth.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sgga_core as sg
+        >>> pair = sg.MRF([[0, 1], [0, 1]], [(0, 1)], sg.potts(2))
+        >>> data = sg.datasets.Dataset("pair", "A pair", pair, np.array([0, 0]), truth=np.array([0.0, 1.0]))
+        >>> data.error([1, 1])
+        0.5
+        """
         differences = self._differences(labels)
         return None if differences is None else float((np.abs(differences) > self.tolerance).mean())
 
     def rms_error(self, labels: ArrayLike) -> float | None:
-        """The root mean square distance from the truth, in labels."""
+        """The root mean square distance from the truth, in labels.
+
+        Parameters
+        ----------
+        labels : array of int
+            A labeling of `mrf`.
+
+        Returns
+        -------
+        float or None
+            None without ground truth.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sgga_core as sg
+        >>> pair = sg.MRF([[0, 1], [0, 1]], [(0, 1)], sg.potts(2))
+        >>> data = sg.datasets.Dataset("pair", "A pair", pair, np.array([0, 0]), truth=np.array([0.0, 1.0]))
+        >>> data.rms_error([1, 0])
+        1.0
+        """
         differences = self._differences(labels)
         return None if differences is None else float(np.sqrt((differences**2).mean()))
 
     def picture(self, labels: ArrayLike) -> np.ndarray:
-        """A labeling as uint8, grey or RGB. Labels without colours run from black to white."""
+        """A labeling as a picture. Labels without `colours` run from black to white.
+
+        Parameters
+        ----------
+        labels : array of int
+            A labeling of `mrf`.
+
+        Returns
+        -------
+        array of uint8
+            Grey or RGB.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sgga_core as sg
+        >>> pair = sg.MRF([[0, 1], [0, 1]], [(0, 1)], sg.potts(2))
+        >>> data = sg.datasets.Dataset("pair", "A pair", pair, np.array([0, 0]), truth=np.array([0.0, 1.0]))
+        >>> data.picture([0, 1]).tolist()
+        [0, 255]
+        """
         colours = np.linspace(0, 255, self.mrf.max_labels).round() if self.colours is None else self.colours
         return colours.astype(np.uint8)[self.mrf.flat_labels(labels).reshape(self.mrf.shape)]
 

@@ -156,7 +156,21 @@ class Result(Summarised):
         return f"at least {number(self.lower_bound)}{within}{share}"
 
     def plot(self) -> "Figure":
-        """The labels, and the energy and the bound against time. It needs matplotlib."""
+        """Draw the labels, and the energy and the bound against time. It needs matplotlib.
+
+        Returns
+        -------
+        matplotlib Figure
+            A notebook shows it. In a script, call its `savefig`, or `matplotlib.pyplot.show()`.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> figure = sg.solve(chain).plot()
+        >>> [axes.get_title() for axes in figure.axes]
+        ['Labels', 'Progress']
+        """
         from sgga_core.driver.plotting import plot_run
 
         return plot_run(self.labels, self.trace.seconds, self.trace.best_energy, self.trace.lower_bound)

@@ -6,6 +6,8 @@ Names load at their first use, so that `import sgga_core.lab.standins` works wit
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from sgga_core.display import with_plain_signatures
+
 if TYPE_CHECKING:
     from sgga_core.lab.comparing import Method, compare
     from sgga_core.lab.output import Output, start
@@ -28,4 +30,10 @@ _MODULE_OF = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF[name]}"), name)
+    module = import_module(f"{__name__}.{_MODULE_OF[name]}")
+    return with_plain_signatures(getattr(module, name))
+
+
+def __dir__() -> list[str]:
+    """What `help(lab)` and the Tab key offer."""
+    return __all__

@@ -10,6 +10,7 @@ from scipy import stats
 
 from sgga_core import checks
 from sgga_core.datasets import Dataset
+from sgga_core.display import with_plain_signatures
 from sgga_core.driver.results import Result
 from sgga_core.lab import curves, latex, optima, profiles, tables
 from sgga_core.lab.runs import Failure, Name, lowest_by
@@ -17,6 +18,7 @@ from sgga_core.lab.runs import Failure, Name, lowest_by
 _ONLY_IF_KNOWN = ("lower_bound", "gap_percent", "error_percent", "rms_error")
 
 
+@with_plain_signatures
 @dataclass(frozen=True, repr=False)
 class Comparison:
     """`results[instance, method][seed]` is a run's Result, unless `failures[instance, method, seed]` is."""
@@ -26,7 +28,26 @@ class Comparison:
     failures: dict[Name, Failure] = field(default_factory=dict)
 
     def runs(self, seconds: float | None = None) -> pd.DataFrame:
-        """A row for each run. With `seconds`, its energy is the lowest that it had after that time."""
+        """A row for each run.
+
+        Parameters
+        ----------
+        seconds : float, optional
+            Judge each run by the lowest energy that it had after this time, and not at its end.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> race.runs().energy.tolist()
+        [1.0]
+        """
         rows = []
         for (instance, method), results in self.results.items():
             for seed, result in results.items():
@@ -39,7 +60,28 @@ class Comparison:
         return _without_unknown(pd.DataFrame(rows))
 
     def table(self, seconds: float | None = None, *, text: bool = False) -> pd.DataFrame:
-        """A row for each model and method: means over the seeds. `text` formats it for a reader."""
+        """A row for each model and method, with the means over the seeds.
+
+        Parameters
+        ----------
+        seconds : float, optional
+            Judge each run by the lowest energy that it had after this time, and not at its end.
+        text : bool
+            Whether to format the numbers for a reader.
+
+        Returns
+        -------
+        DataFrame
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> race.table().energy.tolist()
+        [1.0]
+        """
         table = summary(self.runs(seconds))
         best = {instance: self.best_known(instance) for instance in self.datasets}
         table["best_known"] = [best[instance].energy for instance in table.instance]
@@ -49,7 +91,26 @@ class Comparison:
         return tables.by_method(_for_a_reader(table), tables.RACE_COLUMNS) if text else table
 
     def latex(self, seconds: float | None = None) -> str:
-        """The table as a LaTeX tabular for booktabs, with each model's lowest energy in bold."""
+        """The table as a LaTeX tabular for booktabs, with each model's lowest energy in bold.
+
+        Parameters
+        ----------
+        seconds : float, optional
+            Judge each run by the lowest energy that it had after this time, and not at its end.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> "chain: optimum 1" in race.latex()
+        True
+        """
         rows = tables.lowest_first(_for_a_reader(self.table(seconds)))
         in_headings = ["instance", "is_optimum", "lower_bound"]
         text = tables.formatted(
@@ -70,7 +131,28 @@ class Comparison:
         return latex.tabular(text, bold, headings)
 
     def best_known(self, instance: str) -> optima.BestKnown:
-        """The model's lowest known energy, and whether that is its optimum."""
+        """The model's lowest known energy, and whether that is its optimum.
+
+        Parameters
+        ----------
+        instance : str
+            The model's name.
+
+        Returns
+        -------
+        BestKnown
+            With the fields `energy` and `is_optimum`.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> best = race.best_known("chain")
+        >>> best.energy, best.is_optimum
+        (1.0, True)
+        """
         results = [result for results in self._finished_on(instance).values() for result in results]
         return optima.best_known(self.datasets[instance], results)
 
@@ -78,6 +160,25 @@ class Comparison:
         """For each model and method, the median time to come within so many percent of the best known energy.
 
         A run that never does so, or fails, takes infinitely long.
+
+        Parameters
+        ----------
+        within : float
+            How near to the best known energy a run must come, in percent.
+
+        Returns
+        -------
+        DataFrame
+            With a row for each model, and a column for each method.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> race.seconds_to_reach(within=5).index.tolist()
+        ['chain']
         """
         within = checks.number(within, "within")
         medians: dict[str, dict[str, float]] = {}
@@ -89,13 +190,46 @@ class Comparison:
         return pd.DataFrame(medians)
 
     def profile(self, within: float = 1) -> Figure:
-        """Performance profiles over the models: by the mean final energy, and by `seconds_to_reach`."""
+        """Performance profiles over the models: by the mean final energy, and by `seconds_to_reach`.
+
+        Parameters
+        ----------
+        within : float
+            How near to the best known energy a run must come, in percent.
+
+        Returns
+        -------
+        matplotlib Figure
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> len(race.profile().axes)
+        2
+        """
         seconds = self.seconds_to_reach(within)
         excess = self.table().pivot(index="instance", columns="method", values="excess_percent")
         return profiles.figure(excess[seconds.columns], seconds, within)
 
     def plot(self) -> Figure:
-        """For each model, the energy against time: the median over the seeds, and their range."""
+        """For each model, the energy against time: the median over the seeds, and their range.
+
+        Returns
+        -------
+        matplotlib Figure
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> len(race.plot().axes)
+        1
+        """
         panels = {}
         for instance, data in self.datasets.items():
             if finished := self._finished_on(instance):
@@ -103,11 +237,45 @@ class Comparison:
         return curves.figure(panels)
 
     def first(self, instance: str) -> dict[str, Result]:
-        """Each method's run with its first seed, which need not be its best."""
+        """Each method's run with its first seed, which need not be its best.
+
+        Parameters
+        ----------
+        instance : str
+            The model's name.
+
+        Returns
+        -------
+        dict
+            A Result for each method's name.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> race.first("chain")["exact"].labels.tolist()
+        [0, 0, 0]
+        """
         return {method: results[0] for method, results in self._finished_on(instance).items()}
 
     def failure_lines(self) -> list[str]:
-        """A sentence for each method and model with a failed run."""
+        """A sentence for each method and model with a failed run.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> race.failure_lines()
+        []
+        """
         lines: dict[tuple[str, str], str] = {}
         for run, failure in self.failures.items():
             line = f"{run.method} failed on {run.instance}, with seed {run.seed}. {failure.cause}"
@@ -115,7 +283,16 @@ class Comparison:
         return list(lines.values())
 
     def raise_first_failure(self) -> None:
-        """For a program that needs every run. It does nothing if all of them finished."""
+        """Raise the error of the first run that failed. It does nothing if all of them finished.
+
+        Examples
+        --------
+        >>> import sgga_core as sg
+        >>> from sgga_core import lab
+        >>> chain = sg.MRF([[0, 2], [1, 0], [0, 2]], [(0, 1), (1, 2)], sg.potts(2))
+        >>> race = lab.compare({"chain": chain}, ["exact"], seeds=1, workers=1)
+        >>> race.raise_first_failure()
+        """
         for run, failure in self.failures.items():
             note = f"This was {run.method} on {run.instance}, with seed {run.seed}."
             failure.error.add_note(f"{note}\n{failure.traceback}")

@@ -51,11 +51,47 @@ def start(quick: bool = False, out: str | Path | None = None) -> "Output":
 
 @dataclass(frozen=True)
 class Output:
+    """Saves a notebook's figures, tables and files into one folder. `start` returns it.
+
+    Attributes
+    ----------
+    folder : path
+    quick : bool
+        Whether this is a quick trial run.
+
+    Examples
+    --------
+    >>> from sgga_core import lab
+    >>> lab.start().folder.name
+    'sgga-output'
+    """
+
     folder: Path
     quick: bool = False
 
     def figure(self, figure: Figure, name: str, alt: str = "") -> None:
-        """Save as PNG and PDF, and show. The alternative text is by default made from the figure's words."""
+        """Save a figure as PNG and PDF, and show it.
+
+        Parameters
+        ----------
+        figure : matplotlib Figure
+        name : str
+            The files' name, without an extension.
+        alt : str
+            The text for a reader who cannot see the figure. By default it is made from the figure's words.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from matplotlib.figure import Figure
+        >>> from sgga_core import lab
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     out = lab.start(out=folder)
+        ...     out.figure(Figure(figsize=(1, 1)), "blank")  # doctest: +ELLIPSIS
+        ...     (out.folder / "blank.pdf").exists()
+        {'image/png': ...}
+        True
+        """
         pdf = io.BytesIO()
         with plt.rc_context(style.TRUETYPE):
             figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
@@ -66,7 +102,28 @@ class Output:
         plt.close(figure)
 
     def table(self, frame: pd.DataFrame, name: str, printed: pd.DataFrame | None = None) -> None:
-        """Save as CSV, and `printed` or else the same as LaTeX. An index is saved only if it has a name."""
+        """Save a table as CSV and as LaTeX.
+
+        Parameters
+        ----------
+        frame : DataFrame
+            Its index is saved only if that has a name.
+        name : str
+            The files' name, without an extension.
+        printed : DataFrame, optional
+            What the LaTeX file shows, if not `frame`.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> import pandas as pd
+        >>> from sgga_core import lab
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     out = lab.start(out=folder)
+        ...     out.table(pd.DataFrame({"energy": [1.5]}), "energies")
+        ...     (out.folder / "energies.csv").read_text().split()
+        ['energy', '1.5']
+        """
         frame = _flat(frame)
         printed = frame if printed is None else _flat(printed)
         if isinstance(printed.columns, pd.MultiIndex):
@@ -75,11 +132,43 @@ class Output:
         self.write(f"{name}.tex", latex.tabular(printed.astype(object).map(_cell)))
 
     def note(self, text: str) -> None:
-        """Tell the reader here, and again in the last lines of `sgga reproduce`."""
+        """Tell the reader here, and again in the last lines of `sgga reproduce`.
+
+        Parameters
+        ----------
+        text : str
+
+        Examples
+        --------
+        >>> from sgga_core import lab
+        >>> lab.start().note("The input is a stand-in.")
+        {'text/plain': 'Note: The input is a stand-in.'}
+        """
         display({"text/plain": f"Note: {text}"}, metadata={"sgga": {"note": text}}, raw=True)
 
     def write(self, name: str, content: str | bytes) -> Path:
-        """Write a whole file or none of it. A file in its place is backed up, unless it is provably ours."""
+        """Write a whole file or none of it. A file in its place is backed up, unless it is provably ours.
+
+        Parameters
+        ----------
+        name : str
+            Of the file, within the folder.
+        content : str or bytes
+
+        Returns
+        -------
+        path
+            Of the file.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from sgga_core import lab
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     out = lab.start(out=folder)
+        ...     out.write("energy.txt", "1.0").read_text()
+        '1.0'
+        """
         path = self.folder / name
         data = content.encode() if isinstance(content, str) else content
         self._back_up_unless_ours(name)
@@ -90,7 +179,24 @@ class Output:
         return path
 
     def remove(self, name: str) -> None:
-        """Delete a file if it is there, with the same care."""
+        """Delete a file if it is there. It is backed up first, unless it is provably ours.
+
+        Parameters
+        ----------
+        name : str
+            Of the file, within the folder.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from sgga_core import lab
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     out = lab.start(out=folder)
+        ...     path = out.write("energy.txt", "1.0")
+        ...     out.remove("energy.txt")
+        ...     path.exists()
+        False
+        """
         self._back_up_unless_ours(name)
         (self.folder / name).unlink(missing_ok=True)
 

@@ -21,7 +21,23 @@ QUICK_REDRAW = 1.0  # seconds. A slower slider waits for the release, or a drag 
 
 @dataclass(frozen=True)
 class Range:
-    """Numbers from low to high, starting at `value` or else at low. Integers give an integer slider."""
+    """The numbers that one control of a `slider` offers.
+
+    Parameters
+    ----------
+    low, high : float
+        The two ends.
+    step : float
+        If all four numbers are integers, so are the slider's values.
+    value : float, optional
+        Where the slider starts; by default at `low`.
+
+    Examples
+    --------
+    >>> from sgga_core import lab
+    >>> lab.Range(0, 1, step=0.1, value=0.5).ends
+    (0, 1)
+    """
 
     low: float
     high: float

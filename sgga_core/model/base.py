@@ -2,7 +2,7 @@
 
 import copy
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, Self
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
+from sgga_core.display import Summarised, number, sides, span
 from sgga_core.model.factors import Factors, Incidence, incidence_of
 from sgga_core.model.scale import Scale
 from sgga_core.runtime.jit import lazy_kernel
@@ -21,7 +22,7 @@ Labels = np.ndarray  # inside the package: flat, int32, one label a node
 COST_WORK = 4  # about the operations that it takes to compare one cost
 
 
-class Model(ABC):
+class Model(Summarised):
     """An energy over the labelings of some nodes. A model never changes."""
 
     costs: np.ndarray  # float64: the nodes' own costs, back to back
@@ -46,6 +47,23 @@ class Model(ABC):
     @abstractmethod
     def factor_terms(self) -> Factors:
         """The costs as the kernels for factors of any order read them."""
+
+    @abstractmethod
+    def _joint_terms_in_words(self) -> dict[str, str]:
+        """What `summary` says of the terms that join nodes."""
+
+    def summary(self) -> tuple[str, dict[str, str]]:
+        """What `print` and a notebook show. It reads no cost, so that a huge model shows at once."""
+        facts = {
+            "nodes": f"{self.n_nodes:,}",
+            "labels": f"{span(int(self.n_labels.min()), self.max_labels)} at each node",
+            **self._joint_terms_in_words(),
+        }
+        if len(self.shape) > 1:
+            facts["nodes"] += f", shaped {sides(self.shape)}"
+        if self.constant:
+            facts["constant"] = number(self.constant)
+        return type(self).__name__, facts
 
     @cached_property
     def incidence(self) -> Incidence:

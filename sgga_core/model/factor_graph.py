@@ -1,7 +1,5 @@
 """The factor graph: an energy whose terms may each depend on any number of nodes."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -10,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
+from sgga_core.display import counted, span
 from sgga_core.model.base import Labels, Model
 from sgga_core.model.factors import Factors, factor_costs, frozen, total_cost
 from sgga_core.model.scale import Scale, are_whole
@@ -131,8 +130,16 @@ class FactorGraph(Model):
         return frozen(Factors(*of_nodes, *of_slots, start, np.ones(self.n_factors), self.values))
 
     @cached_property
-    def analysis(self) -> FactorAnalysis:
+    def analysis(self) -> "FactorAnalysis":
         return FactorAnalysis(self.factor_terms, self.table_index, self.table_start, self.least_costs)
+
+    def _joint_terms_in_words(self) -> dict[str, str]:
+        if self.n_factors == 0:
+            return {"factors": "none that joins nodes"}
+        orders = np.diff(self.first_slot)
+        joined = span(int(orders.min()), int(orders.max()))
+        tables = counted(len(self.table_start) - 1, "table")
+        return {"factors": f"{self.n_factors:,} of {joined} nodes, with {tables} of costs"}
 
     def __repr__(self) -> str:
         order = max(map(len, self.scopes), default=0)

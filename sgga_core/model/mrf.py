@@ -1,7 +1,5 @@
 """The pairwise Markov random field and its energy (eq. 1.1)."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import math
 from collections.abc import Sequence
 from functools import cached_property, partial
@@ -11,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sgga_core import checks
+from sgga_core.display import counted
 from sgga_core.model import grids, nodes
 from sgga_core.model.adjacency import Adjacency
 from sgga_core.model.analysis import Analysis
@@ -297,6 +296,11 @@ class MRF(Model):
     @cached_property
     def _structure(self) -> Structure:
         return Structure(self.n_nodes, self.edges)
+
+    def _joint_terms_in_words(self) -> dict[str, str]:
+        if self.n_edges == 0:
+            return {"edges": "none"}
+        return {"edges": f"{self.n_edges:,}, with {counted(len(self.tables), 'table')} of costs"}
 
     def __repr__(self) -> str:
         sizes = f"labels={self.max_labels}, edges={self.n_edges}, tables={len(self.tables)}"

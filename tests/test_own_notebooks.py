@@ -46,6 +46,8 @@ def test_own_pictures_and_models_give_labels_and_pictures():
     Path("models/m.uai").write_text("MARKOV 1 2 1 1 0 2 0.9 0.1")
     Path("models/m.uai.evid").write_text("1 0 1")
     pictures = {"left": "left.png", "right": "right.png", "noisy": "noisy.png", "blurred": "page.png"}
+    earlier_batch = "file,energy\nother.uai,3.5\n"
+    Output(Path("out")).write("batch.csv", earlier_batch)
     run("own_problem", **pictures, levels=[0, 255], blur_size=1, folder="models")
     assert pair.error(np.load("out/left.png.disparity.npy")) < 0.2
     assert sg.read_image("out/left.png.disparity.png").shape == pair.images["left"].shape
@@ -53,6 +55,7 @@ def test_own_pictures_and_models_give_labels_and_pictures():
     assert np.abs(restored - np.where(DISC, 200, 50)).mean() < 3
     assert np.array_equal(sg.read_image("out/page.png.deblurred.png"), 255 * DISC)
     assert np.load("out/m.uai.labels.npy").tolist() == [1] and "evid" not in Path("out/batch.csv").read_text()
+    assert [table.read_text() for table in Path("out/sgga-backup").glob("batch.*.csv")] == [earlier_batch]
 
 
 def test_own_strokes_scores_and_volumes_give_labels_and_pictures():

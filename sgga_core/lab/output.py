@@ -146,7 +146,7 @@ class Output:
         """
         display({"text/plain": f"Note: {text}"}, metadata={"sgga": {"note": text}}, raw=True)
 
-    def write(self, name: str, content: str | bytes) -> Path:
+    def write(self, name: str, content: str | bytes, *, keep_earlier: bool = False) -> Path:
         """Write a whole file or none of it. A file in its place is backed up, unless it is provably ours.
 
         Parameters
@@ -154,6 +154,8 @@ class Output:
         name : str
             Of the file, within the folder.
         content : str or bytes
+        keep_earlier : bool
+            Back up our own file too. Pass it if the same name may hold the results of other inputs.
 
         Returns
         -------
@@ -171,7 +173,10 @@ class Output:
         """
         path = self.folder / name
         data = content.encode() if isinstance(content, str) else content
-        self._back_up_unless_ours(name)
+        if keep_earlier and path.is_file():
+            self._back_up(name)
+        else:
+            self._back_up_unless_ours(name)
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as temporary:
             temporary.write_bytes(data)
@@ -202,7 +207,10 @@ class Output:
 
     def _back_up_unless_ours(self, name: str) -> None:
         if ledger.unlisted(self.folder, [name]):
-            print(f"The earlier {name} is kept as {ledger.back_up(self.folder, name)}")
+            self._back_up(name)
+
+    def _back_up(self, name: str) -> None:
+        print(f"The earlier {name} is kept as {ledger.back_up(self.folder, name)}")
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:

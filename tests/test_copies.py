@@ -73,7 +73,7 @@ def test_every_link_in_the_copies_leads_to_its_file_and_heading(tmp_path, with_s
         if page.suffix in (".md", ".ipynb"):
             for name, anchor in LINK.findall(prose(page.read_bytes(), page.suffix)):
                 targets.add(((page.parent / name if name else page).resolve(), anchor))
-    assert (tmp_path / "reference/figures/README.md", "what-differs-from-the-thesis") in targets
+    assert (tmp_path / "reference/figures/methods.md", "what-differs-from-the-thesis") in targets
     assert (tmp_path / "reference/docs/api.md", "") in targets
     for target, anchor in targets:
         assert target.exists()

@@ -6,7 +6,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
-EXAMPLE_AND_OUTPUT = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
+EXAMPLE_AND_OUTPUT = re.compile(r"(?ms)^```python\n(.*?)^```\n(?:\n(?:It prints:\n\n)?```text\n(.*?)^```)?")
 PAGES = [
     "docs/comparing.md",
     "docs/files.md",

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from sgga_suite import cli, suite
 
 ROOT = Path(__file__).parents[1]
-PYTHON_PAGES = ["api", "code", "methods", "own-solver", "teaching"]
+PAGES = ["README.md", "data/README.md", *sorted(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))]
 # A block of Python, then perhaps a line that announces its output, and perhaps that output.
 EXAMPLE = re.compile(
     r"^```python\n(?P<code>.*?)^```\n"
@@ -34,9 +34,10 @@ def shell_commands(page):
     return [shlex.split(line, comments=True) for block in blocks for line in block.splitlines()]
 
 
-@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in PYTHON_PAGES)])
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in read(page)])
 def test_the_examples_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SGGA_WORKERS", "1")  # starting workers would take longer than these small races
     examples = list(EXAMPLE.finditer(read(page)))
     assert examples
     names = {}

@@ -1,5 +1,6 @@
 """How models and results show themselves, and how `help()` shows a public call."""
 
+import decimal
 import html
 import inspect
 import math
@@ -57,6 +58,12 @@ def with_plain_signatures(public: Public) -> Public:
 def number(value: float) -> str:
     """About seven digits, with separators between the thousands."""
     return f"{value:,.0f}" if 1e7 <= abs(value) < 1e15 else f"{value:,.7g}"
+
+
+def rounded_up(value: float) -> str:
+    """Three digits, and still an upper limit. The last bits of a float do not count."""
+    three_digits = decimal.Context(prec=3, rounding=decimal.ROUND_CEILING)
+    return number(float(three_digits.create_decimal(f"{value:.9g}")))
 
 
 def percent(share: float) -> str:

@@ -30,7 +30,7 @@ def test_an_mrf_prints_its_sizes():
 def test_a_factor_graph_prints_its_factors():
     pair = sg.potts(2)
     factors = [((0,), [0, 1]), ((0, 1), pair), ((1, 2), pair), ((0, 1, 2), np.ones((2, 2, 2)))]
-    assert "3 of 2 to 3 nodes, with 2 tables" in sg.FactorGraph([2, 2, 2], factors)._repr_html_()
+    assert "3, joining 2 to 3 nodes each, with 2 tables" in str(sg.FactorGraph([2, 2, 2], factors))
     assert "none that joins nodes" in str(sg.FactorGraph([2], factors[:1]))
 
 
@@ -48,6 +48,12 @@ def test_a_result_says_how_far_from_optimal_it_can_be():
     assert f"at least {result.lower_bound:,.7g}, so at most" in str(result) and "30 x 40" in str(result)
     assert "no lower bound" in str(sg.solve(mrf, "icm"))
     assert "proved" in str(sg.solve(mrf, "exact")) and "proved" not in str(result)
+
+
+@pytest.mark.parametrize(("energy", "gap"), [(23.713, "13.8"), (10.3, "0.3"), (12_351, "12,400")])
+def test_the_gap_is_never_rounded_down(energy, gap):
+    result = sg.Result("mine", np.zeros(1), energy, 10, seconds=0, iterations=1, stopped="", trace=None)
+    assert f"at most {gap} lower" in str(result)
 
 
 def test_a_solvers_name_stays_text_in_a_notebook():

@@ -17,6 +17,8 @@ def plot_run(labels: np.ndarray, seconds: np.ndarray, energy: np.ndarray, bound:
     if not np.isnan(bound).all():
         right.plot(seconds[shown], bound[shown], label="lower bound", **style)  # type: ignore[arg-type]
     right.set(title="Progress", xlabel="seconds", ylabel="energy")
+    right.set_xlim(left=0)
+    right.locator_params(axis="x", nbins=4)  # fractions of a millisecond need the room
     right.legend()
     if plt.isinteractive():
         plt.close(figure)  # else a notebook would show it twice

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sgga_core.display import Summarised, counted, number, percent, sides
+from sgga_core.display import Summarised, counted, number, percent, rounded_up, sides
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -151,9 +151,12 @@ class Result(Summarised):
             return "infinite, which is proved"
         if self.lower_bound is None or self.gap is None:
             return "unknown, since the run gave no lower bound"
-        within = f", so at most {number(float(f'{self.gap:.3g}'))} lower" if self.feasible else ""
-        share = f" ({percent(self.gap / abs(self.energy))})" if self.feasible and self.energy else ""
-        return f"at least {number(self.lower_bound)}{within}{share}"
+        words = f"at least {number(self.lower_bound)}"
+        if self.feasible:
+            words += f", so at most {rounded_up(self.gap)} lower"
+        if self.feasible and self.energy != 0:
+            words += f" ({percent(self.gap / abs(self.energy))})"
+        return words
 
     def plot(self) -> "Figure":
         """Draw the labels, and the energy and the bound against time. It needs matplotlib.

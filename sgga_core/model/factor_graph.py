@@ -139,7 +139,7 @@ class FactorGraph(Model):
         orders = np.diff(self.first_slot)
         joined = span(int(orders.min()), int(orders.max()))
         tables = counted(len(self.table_start) - 1, "table")
-        return {"factors": f"{self.n_factors:,} of {joined} nodes, with {tables} of costs"}
+        return {"factors": f"{self.n_factors:,}, joining {joined} nodes each, with {tables} of costs"}
 
     def __repr__(self) -> str:
         order = max(map(len, self.scopes), default=0)

@@ -10,7 +10,13 @@ from sgga_core import resources
 PACKAGES = (Path(sgga_core.__file__).parent, Path(__file__).parent)
 PARTS = {"thesis": "The thesis", "beyond": "Beyond the thesis", "course": "The course"}
 REPORT_PAGES = ("README.md", "results.md", "evidence.md", "methods.md")  # in a folder of results
-_REFERENCE = ("docs/*.md", *(f"figures/{page}" for page in REPORT_PAGES), "figures/*.png", "figures/*.csv")
+_REFERENCE = (
+    "docs/*.md",
+    "docs/*.png",
+    *(f"figures/{page}" for page in REPORT_PAGES),
+    "figures/*.png",
+    "figures/*.csv",
+)
 _FOR_TEACHERS = "docs/teaching.md"
 
 

@@ -10,6 +10,7 @@ from sgga_core.messages import wiring
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model import blocks
 from sgga_core.model.diagonals import diagonals_of
+from sgga_core.model.preparation import prepare
 from sgga_core.model.submodels import condition
 from sgga_core.runtime.context import Context
 
@@ -242,6 +243,26 @@ def test_seams_hardly_slow_the_bound_and_leave_it_true(monkeypatch):
         bounds.append(messages.iterate_with_bound())
     assert messages.seams and bounds[1] == pytest.approx(bounds[0], rel=1e-3)
     assert bounds[1] <= sg.solve(mrf, time_limit=0.2).energy
+
+
+def test_momentum_raises_the_bound_sooner():
+    mrf = sg.MRF.grid(np.random.default_rng(0).random((120, 120, 2)), sg.potts(2, 3))
+    optimum = sg.solve(mrf, "expansion").energy  # with two labels, that is exact
+    plain = Messages(mrf)
+    for _ in range(35):
+        plain.iterate()
+    hurried = Messages(mrf)
+    bounds = [*hurried.ascend(36), hurried.iterate_with_bound()]
+    assert len(bounds) == 6
+    assert 0 < optimum - max(bounds) < (optimum - plain.iterate_with_bound()) / 2
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_momentum_leaves_every_bound_true(seed):
+    mrf = prepare(naive.random_model(seed, max_nodes=7, max_labels=4)).finite
+    messages = Messages(mrf)
+    bounds = [*messages.ascend(30), messages.iterate_with_bound()]
+    assert Messages(mrf).iterate_with_bound() - 1e-3 <= max(bounds) <= naive.optimum(mrf) + 1e-9
 
 
 @pytest.mark.parametrize("threads", [1, 3])

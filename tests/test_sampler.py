@@ -10,6 +10,7 @@ from test_local_any_order import all_energies, random_graph
 
 import sgga_core as sg
 from sgga_core.local import cooling
+from sgga_core.local.conditionals import lay_out
 from sgga_core.local.sampler import Sampler
 from sgga_core.model.factor_graph import FactorGraph
 from sgga_core.model.preparation import prepare
@@ -19,7 +20,8 @@ pytestmark = pytest.mark.kernels
 
 
 def sampled(model, work, seed=0):
-    sampler = Sampler(prepare(model).finite, np.random.default_rng(seed))
+    finite = prepare(model).finite
+    sampler = Sampler(finite, lay_out(finite, np.float64, 1), np.random.default_rng(seed))
     return sampler.improve(model.cheapest_labels().ravel(), work)
 
 
@@ -169,7 +171,7 @@ def test_a_deadline_leaves_what_was_found(monkeypatch):
     monkeypatch.setattr(cooling, "checkpoint", checkpoint)
     mrf, _ = spin_glass(16)
     start = np.zeros(mrf.n_nodes, np.int32)
-    sampler = Sampler(mrf, np.random.default_rng(0))
+    sampler = Sampler(mrf, lay_out(mrf, np.float64, 1), np.random.default_rng(0))
     with pytest.raises(Stop):
         sampler.improve(start, 2**40)
     assert mrf.energy(sampler.labels) < mrf.energy(start) == 0

@@ -14,7 +14,7 @@ from sgga_core.exact.elimination import minimise
 from sgga_core.exact.planning import plan_elimination
 from sgga_core.model.base import Labels, Model
 from sgga_core.model.mrf import MRF
-from sgga_core.runtime.context import current, note
+from sgga_core.runtime.context import SPEED, current, note
 
 STAGES: tuple[type[stages.Stage], ...] = (
     stages.MinimumCut,
@@ -28,10 +28,13 @@ STAGES: tuple[type[stages.Stage], ...] = (
 )
 
 TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove more, and take longer.
-# A lower energy is a gain if it is this share of the tolerance, and after a turn of more than so many
-# operations, that much more. A smaller share or a longer turn would go on for smaller gains.
+# A lower energy is a gain if it is this share of the tolerance. A stage that has had more than so many
+# operations must gain that much more. A smaller share or a longer run would go on for smaller gains.
 LEAST_GAIN = 0.1
-LONG_TURN = 2**29
+LONG_RUN = 2**29
+LEADER = (
+    4  # the last stage to gain has so many times its share. More would leave the others less of a chance.
+)
 # A turn is closing the gap if it leaves at most this share of it, and less than the energy's size. The stage
 # then keeps the turn. More would wait longer for slow messages.
 CONVERGING = 0.75
@@ -81,8 +84,11 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
     able = [stage(search) for stage in STAGES if stage.can_run(search)]
     spent = dict.fromkeys(able, 0.0)  # each stage's work
     fruitless = dict.fromkeys(able, 0.0)  # its work since the last gain that it could build on
+    used = dict.fromkeys(able, 0.0)  # its work, or under a time limit its time, divided by its share
+    leader = able[0]  # the last to gain
     patience = min(PATIENCE, PATIENCE_SWEEPS * search.model.analysis.sweep_work)
     is_timed = current().timed
+    clock = current().clock
 
     def is_idle(stage: stages.Stage) -> bool:
         """Under a time limit, no stage is idle while it has something new to try."""
@@ -90,11 +96,14 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
         is_overdrawn = has_tried and fruitless[stage] + stage.work > stage.share * patience
         return stage.is_spent or (is_overdrawn and not is_timed)
 
-    def used_share(stage: stages.Stage) -> float:
+    def share(stage: stages.Stage) -> float:
+        return stage.share * (LEADER if stage is leader else 1)
+
+    def place_in_line(stage: stages.Stage) -> float:
         """The stage with the least goes next, and on a tie the first in the list."""
         if is_timed:  # the coming turn counts too, so that a long one cannot starve the others
-            return (spent[stage] + stage.work) / stage.share
-        return spent[stage] / stage.share if stage.has_begun else 0.0
+            return used[stage] + stage.work / share(stage)
+        return used[stage] if stage.has_begun else 0.0
 
     def may_go_on(stage: stages.Stage, waiting: list[stages.Stage]) -> bool:
         """If it costs less than the turns that it may spare, or than the others have had together."""
@@ -109,12 +118,16 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
         work = stage.work
         spent[stage] += work
         fruitless[stage] += work
+        began = clock.now()
         note(stage.name)
         for _ in stage.turn():
             yield sum(spent.values())
 
-        if energy - search.energy > least_gain * search.size * max(1, work / LONG_TURN):
+        if energy - search.energy > least_gain * search.size * max(1, spent[stage] / LONG_RUN):
+            leader = stage
             fruitless.update((other, 0.0) for other in able if other.uses_the_best or other is stage)
+
+        used[stage] += (SPEED * (clock.now() - began) if is_timed else work) / share(stage)
 
         waiting = [other for other in able if not is_idle(other)]
         is_closing = search.gap < min(CONVERGING * gap, search.size) and not stage.is_spent
@@ -122,7 +135,7 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
             continue
         if not waiting:
             return
-        stage = min(waiting, key=used_share)
+        stage = min(waiting, key=place_in_line)
 
 
 def _eliminate(model: Model, labels: Labels) -> bool:

@@ -12,6 +12,7 @@ from sgga_core.cuts.binary import as_binary
 from sgga_core.cuts.crossover import crossover
 from sgga_core.cuts.fusion import Fusion
 from sgga_core.driver.step import Step, Steps, exhaust, score
+from sgga_core.local.conditionals import AnyRows, lay_out
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model.base import Labels
 from sgga_core.model.mrf import MRF
@@ -55,6 +56,11 @@ class Search:
     @cached_property
     def messages(self) -> Messages:
         return Messages(self.model)
+
+    @cached_property
+    def rows(self) -> AnyRows:
+        """The model as ICM and the sampler read it."""
+        return lay_out(self.model, np.float64, scale=1)
 
     @cached_property
     def fusion(self) -> Fusion:

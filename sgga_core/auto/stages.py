@@ -15,7 +15,7 @@ from sgga_core.cuts.binary import roof_dual
 from sgga_core.cuts.expansion import expand
 from sgga_core.driver.step import Steps, best_of, exhaust
 from sgga_core.exact.prover import Prover
-from sgga_core.local.icm import icm
+from sgga_core.local.icm import descend
 from sgga_core.local.sampler import Sampler
 from sgga_core.model.adjacency import LINK_WORK
 from sgga_core.model.base import Labels
@@ -101,7 +101,7 @@ class MessagePassing(Stage):
     # Iterations of TRW-S and of sharpening in each turn; the last repeats. One iteration is all that a forest
     # needs. Longer early turns would end lower, and later.
     ITERATIONS = ((1, 0), (5, 16), (8, 28), (20, 30), (40, 40), (80, 60), (160, 80), (320, 120))
-    BOUND_EVERY = 7  # iterations: each bound is a chance to stop, and slows the messages a little
+    SHORT_TURN = 8  # iterations. A longer turn also reports on the way, which is a chance to stop.
 
     @property
     def _iterations(self) -> tuple[int, int]:
@@ -118,12 +118,10 @@ class MessagePassing(Stage):
         search = self.search
         messages = search.messages
         n_plain, n_sharp = self._iterations
-        for n_left in range(n_plain - 1, 0, -1):
-            if n_left % self.BOUND_EVERY == 0:
-                search.raise_bound(messages.iterate_with_bound())
+        for bound in messages.ascend(n_plain):
+            search.raise_bound(bound)
+            if n_plain > self.SHORT_TURN:
                 yield
-            else:
-                messages.iterate()
         decoded = np.empty_like(search.labels)
         margins = np.empty(len(decoded) if n_sharp else 0, np.float32)
         search.raise_bound(messages.iterate_with_bound(decoded, margins))
@@ -133,49 +131,61 @@ class MessagePassing(Stage):
         yield
 
 
-class Descent(Stage):
+class LocalSearch(Stage):
+    """A stage without randomness. Once it has failed on a labeling, it waits for a better one."""
+
+    settled_at = np.inf  # the energy at which it last gained nothing
+
+    @property
+    def is_spent(self) -> bool:
+        return self.search.energy >= self.settled_at
+
+    def _run(self) -> Turn:
+        if self.n_turns == 0:  # the best labeling so far may be a trap, which a fresh start avoids
+            self._start_afresh()
+            yield
+        before = self.search.energy
+        self._improve()
+        if self.search.energy >= before:
+            self.settled_at = before
+        yield
+
+    @abstractmethod
+    def _start_afresh(self) -> None: ...
+
+    @abstractmethod
+    def _improve(self) -> None: ...
+
+
+class Descent(LocalSearch):
     """ICM. It is the cheapest way to a sensible labeling where an iteration of anything else takes long."""
 
     name = "icm"
     needs_pairs = False
     share = 8.0
     SWEEPS = 8  # in a turn. A descent can crawl on for long, and more would hold up the other stages.
-    settled_at = np.inf  # the energy at which a turn gained nothing
-
-    @property
-    def is_spent(self) -> bool:
-        return self.search.energy >= self.settled_at
 
     @property
     def work(self) -> float:
         # Only the first sweep visits every node.
         return 2 * self.search.model.analysis.sweep_work + self.SWEEPS * CALL
 
-    def _run(self) -> Turn:
-        search = self.search
-        before = search.energy
-        if self.n_turns == 0:  # another stage's first labeling can be a worse start than the cheapest labels
-            search.run_afresh(self._descend)
-        exhaust(self._descend(search.labels))
-        if search.energy >= before:
-            self.settled_at = before
-        yield
+    def _start_afresh(self) -> None:
+        self.search.run_afresh(self._descend)
+
+    def _improve(self) -> None:
+        exhaust(self._descend(self.search.labels))
 
     def _descend(self, labels: Labels) -> Steps:
-        return islice(icm(self.search.model, labels, self.search.rng), self.SWEEPS)
+        return islice(descend(self.search.model, self.search.rows, labels), self.SWEEPS)
 
 
-class FusionMoves(Stage):
+class FusionMoves(LocalSearch):
     """Offer each label, and the labeling shifted up or down. Cuts carry a label far, where messages crawl."""
 
     name = "expansion"
     part = "cuts"
     FIRST_CYCLES = 3  # what its first turn is worth, in cycles over the labels
-    settled_at = np.inf  # the energy at which a cycle gained nothing
-
-    @property
-    def is_spent(self) -> bool:
-        return self.search.energy >= self.settled_at
 
     @property
     def work(self) -> float:
@@ -183,18 +193,13 @@ class FusionMoves(Stage):
         n_cycles = 1 if self.n_turns else self.FIRST_CYCLES
         return n_cycles * (mrf.max_labels + 2) * move_work(mrf)
 
-    def _run(self) -> Turn:
+    def _start_afresh(self) -> None:
         search = self.search
-        if self.n_turns == 0:  # a poor start can hold expansion in a poor local minimum
-            search.fuse(search.run_afresh(partial(expand, search.fusion)))
-            yield
-        self._offer_all()
-        yield
+        search.fuse(search.run_afresh(partial(expand, search.fusion)))
 
-    def _offer_all(self) -> None:
+    def _improve(self) -> None:
         search = self.search
         mrf = search.model
-        before = search.energy
         for alpha in proposals.coarse_to_fine(mrf.max_labels):
             proposal = proposals.constant(mrf, search.labels, alpha)
             search.fusion.fuse(search.labels, proposal, key=("constant", alpha))
@@ -203,8 +208,6 @@ class FusionMoves(Stage):
             while has_gained:
                 proposal = proposals.shifted(mrf, search.labels, step)
                 has_gained = search.fusion.fuse(search.labels, proposal, key=("shifted", step)) > 0
-        if search.energy >= before:
-            self.settled_at = before
 
 
 class Sampling(Stage):
@@ -224,30 +227,40 @@ class Sampling(Stage):
     MOST_SWEEPS = 128
     LAST_SECONDS = 0.8  # the share of the time left that a turn may plan for. It finds most near its end.
     speed = np.inf  # operations a second, in the last turn
+    # Its moves jump about in memory. A model whose sweep takes more operations than these outgrows the
+    # processor's cache, and each operation is then worth up to so many.
+    CACHED_SWEEP = 2**20
+    MOST_SLOWDOWN = 4
 
     @cached_property
     def sampler(self) -> Sampler:
-        return Sampler(self.search.model, self.search.rng)
+        return Sampler(self.search.model, self.search.rows, self.search.rng)
 
     @property
     def work(self) -> float:
+        slowdown = np.clip(self.search.model.analysis.sweep_work / self.CACHED_SWEEP, 1, self.MOST_SLOWDOWN)
+        return float(slowdown) * self._operations
+
+    @property
+    def _operations(self) -> float:
         sweep_work = self.search.model.analysis.sweep_work
         first = float(np.clip(self.FIRST_WORK / sweep_work, *self.FIRST_SWEEPS)) * sweep_work + 16 * CALL
-        if current().timed:
-            most = self.LAST_SECONDS * self.speed * max(current().seconds_left, 1e-3)
-        else:
-            most = max(self.MOST_WORK, self.MOST_SWEEPS * sweep_work)
-        return min(first * float(self.GROWTH) ** self.n_turns, most)
+        planned = first * float(self.GROWTH) ** self.n_turns
+        if not current().timed:
+            return min(planned, max(self.MOST_WORK, self.MOST_SWEEPS * sweep_work))
+        possible = self.LAST_SECONDS * self.speed * max(current().seconds_left, 1e-3)
+        leaves_room_for_the_next = (1 + self.GROWTH) * planned < possible
+        return planned if leaves_room_for_the_next else possible
 
     def _run(self) -> Turn:
         search = self.search
-        work = self.work
+        operations = self._operations
         began = current().clock.now()
         try:
-            self.sampler.improve(search.labels, work)
+            self.sampler.improve(search.labels, operations)
         finally:  # also when the time is up
             search.merge(self.sampler.labels)
-        self.speed = work / max(current().clock.now() - began, 1e-6)
+        self.speed = operations / max(current().clock.now() - began, 1e-6)
         yield
 
 

@@ -154,7 +154,7 @@ class Prover:
 
     def _pass_messages(self, mrf: MRF) -> Work:
         """Until there is a proof, or the messages stall with a gap that the cores cannot close."""
-        iteration_work = mrf.analysis.sweep_work + CALL
+        iteration_work = mrf.analysis.sweep_work + 2 * len(mrf.tables.values) + CALL
         yield 8 * iteration_work
         messages = self._messages or Messages(mrf)
         n_entries = self._count_entries()

@@ -18,11 +18,12 @@ MAX_IDLE_SWEEPS = 10
 
 def icm(model: Model, labels: Labels, rng: Generator) -> Steps:
     """Give each node in turn its cheapest label, given its neighbours, until none changes."""
-    yield from until_stalled(model, _sweeps(model, labels), MAX_IDLE_SWEEPS)
-
-
-def _sweeps(model: Model, labels: Labels) -> Steps:
     rows = lay_out(model, np.float64, scale=1)
+    yield from until_stalled(model, descend(model, rows, labels), MAX_IDLE_SWEEPS)
+
+
+def descend(model: Model, rows: AnyRows, labels: Labels) -> Steps:
+    """ICM's sweeps, in place. rows: the model laid out in float64."""
     costs = with_spare_lanes(model.max_labels, np.float64)
     is_stale = np.ones(model.n_nodes, bool)
     while is_stale.any():

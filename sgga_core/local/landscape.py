@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sgga_core.local.conditionals import memberships
+from sgga_core.local.conditionals import AnyRows, memberships
 from sgga_core.model.adjacency import Adjacency
 from sgga_core.model.base import Model
 from sgga_core.model.factors import Factors
 from sgga_core.model.mrf import MRF
-from sgga_core.model.rows import lay_out_rows
+from sgga_core.model.rows import Rows
 from sgga_core.model.table_layout import VIEW
 
 FEW_LABELS = 4  # with no more than so many, a vector updates a node's costs no faster than a loop
@@ -37,8 +37,8 @@ class Landscape(NamedTuple):
     entries: np.ndarray
 
 
-def landscape(model: Model, hard: float) -> Landscape:
-    """Of a model with finite costs. With hard=inf, no factor is a constraint."""
+def landscape(model: Model, rows: AnyRows, hard: float) -> Landscape:
+    """Of a model with finite costs, which `rows` has in float64. With hard=inf, no factor is a constraint."""
     factors = model.factor_terms
     links = memberships(factors)
     least, greatest = model.analysis.factor_ranges(slice(None))
@@ -61,8 +61,7 @@ def landscape(model: Model, hard: float) -> Landscape:
         couplings = of_edges[links.neighbour]
 
     tables = np.empty(0), np.empty(0, np.uint32), np.empty(0, VIEW), np.empty(0)
-    if isinstance(model, MRF) and model.max_labels > FEW_LABELS:
-        rows = lay_out_rows(model, np.float64, scale=1)  # its links are in the order of the memberships
+    if isinstance(rows, Rows) and model.max_labels > FEW_LABELS:  # its links are in the memberships' order
         tables = rows.weight, rows.link_view, rows.views, rows.entries
     of_all_models = unary, factors, links, least, float(hard), constraints, n_free, float(hottest)
     return Landscape(*of_all_models, partners, couplings, *tables)

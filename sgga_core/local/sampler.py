@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from sgga_core.cuts.crossover import crossover
+from sgga_core.local.conditionals import AnyRows
 from sgga_core.local.cooling import cool
 from sgga_core.local.landscape import Landscape, landscape
 from sgga_core.local.temperatures import least_constraint
@@ -27,8 +28,10 @@ class Sampler:
 
     labels: Labels
 
-    def __init__(self, model: Model, rng: Generator) -> None:
+    def __init__(self, model: Model, rows: AnyRows, rng: Generator) -> None:
+        """rows: the model laid out in float64."""
         self.model = model
+        self.rows = rows
         self.rng = rng
 
     def improve(self, labels: Labels, work: float) -> Labels:
@@ -62,11 +65,11 @@ class Sampler:
 
     @cached_property
     def _with_penalties(self) -> Landscape:
-        return landscape(self.model, least_constraint(self.model))
+        return landscape(self.model, self.rows, least_constraint(self.model))
 
     @cached_property
     def _with_true_costs(self) -> Landscape:
-        return landscape(self.model, np.inf)
+        return landscape(self.model, self.rows, np.inf)
 
     def _without_forbidden_labels(self, labels: Labels) -> Labels:
         is_allowed = self._with_penalties.unary[self.model.first_cost[:-1] + labels] < np.inf

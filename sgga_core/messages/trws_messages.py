@@ -1,6 +1,6 @@
 """Run the passes of TRW-S: on threads, in the cheapest precision that serves, and with a true lower bound."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -27,8 +27,9 @@ from sgga_core.model.rows import with_spare_lanes
 from sgga_core.model.table_layout import edge_views, lay_out_tables
 from sgga_core.runtime import lanes
 from sgga_core.runtime.context import note, slices
+from sgga_core.runtime.jit import kernel
 from sgga_core.runtime.lanes import LANES
-from sgga_core.runtime.threads import in_parallel, in_pieces, in_rows
+from sgga_core.runtime.threads import copied, in_parallel, in_pieces, in_rows
 
 # A margin is judged against at most so many typical edges, or any constraint would put its nodes in doubt.
 STRONG_EDGE = 8
@@ -37,6 +38,7 @@ ENTRY_WORK = 4  # about the operations that a pass spends on one entry of a mess
 # of it, or if the gap is within NEAR_PROOF such roundings. Switching sooner would take twice the time.
 BLURRED = 5e-7
 NEAR_PROOF = 16
+MOMENTUM = 0.9  # more would carry news further in a stride, and overshoot more often
 
 _NO_LABELS = np.empty(0, np.int32)
 _NO_MARGINS = np.empty(0, np.float32)
@@ -81,6 +83,31 @@ class Messages:
         """
         sums = self._run_passes(self._backward(finds_bound=True), self._forward(decoded, margins))
         return self._lower_bound(*sums, decoded)
+
+    def ascend(self, n_iterations: int) -> Iterator[float]:
+        """Iterate with momentum, and yield a bound between *strides* of a few iterations.
+
+        The very last iteration is left to the caller, who may want to decode in it.
+
+        TRW-S creeps in a steady direction. So between strides the messages are moved on by most of what the
+        last stride moved them, as in Nesterov's method. That about halves the iterations. Any messages give
+        a true bound, so the worst that can happen is an overshoot. If the bound falls, one move is left out
+        (O'Donoghue and Candes 2015). Longer strides damp the oscillations that a long run would build up.
+        """
+        n_strides = round(n_iterations**0.5)
+        before = copied(self.values, self.values.dtype.type) if n_strides > 1 else self.values
+        last_bound = -np.inf
+        for stride in range(n_strides):
+            for _ in range((n_iterations + stride) // n_strides - 1):
+                self.iterate()
+            if stride == n_strides - 1:
+                return
+            bound = self.iterate_with_bound()
+            yield bound
+            momentum = self.values.dtype.type(MOMENTUM if bound > last_bound else 0)
+            before = before.astype(self.values.dtype, copy=False)  # the passes may have gone over to float64
+            in_rows(partial(_extrapolate, momentum), self.values, before)
+            last_bound = bound
 
     def backward_pass(self) -> float:
         """The first half of `iterate_with_bound`, for a caller who needs the messages that it leaves."""
@@ -181,10 +208,10 @@ class Messages:
             if run.start >= run.stop:
                 continue
             if is_short:
-                kernel = partial(short_pass, *arrays, (dtype.type(0),) * self._width)
+                visit = partial(short_pass, *arrays, (dtype.type(0),) * self._width)
             else:
-                kernel = partial(long_pass, *arrays, new_scratch(self.mrf.max_labels, dtype))
-            kernels.append((run, kernel))
+                visit = partial(long_pass, *arrays, new_scratch(self.mrf.max_labels, dtype))
+            kernels.append((run, visit))
         return kernels
 
     def _backward(self, finds_bound: bool, boost: float = 1) -> Pass:
@@ -222,9 +249,9 @@ class Messages:
             return total, magnitude
         node_work = self.work / self.mrf.n_nodes
         backwards = not this_pass.is_forward
-        for run, kernel in self._kernels[block][:: -1 if backwards else 1]:
+        for run, visit in self._kernels[block][:: -1 if backwards else 1]:
             for start, stop in slices(run.start, run.stop, node_work, backwards):
-                sums = kernel(this_pass, start, stop)
+                sums = visit(this_pass, start, stop)
                 total += sums[0]
                 magnitude += sums[1]
         return total, magnitude
@@ -239,3 +266,12 @@ class Messages:
             is_near_proof = len(decoded) > 0 and score(self.mrf, decoded) - bound < NEAR_PROOF * rounding
             self._needs_float64 = is_near_proof or rounding > BLURRED * total
         return bound
+
+
+@kernel
+def _extrapolate(momentum: float, messages: np.ndarray, before: np.ndarray) -> None:
+    """Move the messages on, away from `before`, which then takes their place. None falls below 0."""
+    for at in range(len(messages)):
+        now = messages[at]
+        messages[at] = max(now + momentum * (now - before[at]), np.float32(0))
+        before[at] = now

@@ -95,10 +95,10 @@ class TablePool:
         values = np.concatenate([self.values, more.values])
         return TablePool.from_flat(values, np.concatenate([self.shapes, more.shapes]))
 
-    def select(self, tables: np.ndarray, transposed: np.ndarray, spare: int = 0) -> "TablePool":
-        """A new pool of the chosen tables, each transposed where asked, and then `spare` zeros."""
+    def select(self, tables: np.ndarray, transposed: np.ndarray) -> "TablePool":
+        """A new pool of the chosen tables, each transposed where asked."""
         shapes = np.where(transposed[:, None], self.shapes[tables, ::-1], self.shapes[tables])
-        pool = TablePool.from_flat(np.zeros(self.sizes[tables].sum() + spare), shapes)
+        pool = TablePool.from_flat(np.zeros(self.sizes[tables].sum()), shapes)
         _copy_tables(self.values, self.start[tables], pool.shapes, transposed.astype(bool), pool.values)
         return pool
 

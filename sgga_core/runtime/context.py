@@ -3,7 +3,7 @@
 Outside a run there is no deadline and one thread, so a solver can also be called as a plain generator.
 
 Work is counted in *operations*, never in seconds, so that a run repeats exactly. An operation is about one
-addition or comparison of a cost, and 2^30 of them take roughly half a second.
+addition or comparison of a cost.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,6 +20,7 @@ from numba.core import event
 
 from sgga_core.runtime.clock import Clock
 
+SPEED = 2**31  # operations a second, roughly
 # Operations between two looks at the clock, 5 to 50 ms: fewer would keep a deadline better, at more calls.
 SLICE = 2**27
 CALL = 2**16  # the operations that one call from Python is worth

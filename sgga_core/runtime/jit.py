@@ -19,6 +19,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from sgga_core.runtime.compiler import compiler_class
 from sgga_core.runtime.kernel_cache import attach_cache, fingerprint, is_cached
 
 # Lazy kernels are interpreted on arrays of up to so many entries, and for up to so many seconds between them.
@@ -31,12 +32,15 @@ def _jit(function: Callable[..., Any], **options: Any) -> Any:
     # numba names a cache file after its function, and does not notice that a callee in another file has
     # changed. With the fingerprint in the name, such a change misses the cache.
     function.__qualname__ += "_" + fingerprint(function.__module__)
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "pipeline_class": compiler_class()}
     return numba.njit(**options)(function)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile at the first call, and keep the result on disk. Other threads run meanwhile."""
+    """Compile at the first call, and keep the result on disk. Other threads run meanwhile.
+
+    One that makes arrays takes much longer to compile. Where it is as simple, let the caller make them.
+    """
     dispatcher = _jit(function, nogil=True, _nrt=True)
     attach_cache(dispatcher)
     return dispatcher

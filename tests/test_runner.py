@@ -180,8 +180,25 @@ def test_names_choose_notebooks(clone):
     )
     with pytest.raises(ValueError, match="no notebook matches 'mars'.*stereo_venus"):
         chosen("mars")
-    assert [len(batch) for batch in runner.batches(suite.everything(), quick=False)] == [3, 1, 1]
-    assert [len(batch) for batch in runner.batches(suite.everything(), quick=True)] == [5]
+
+
+@pytest.mark.parametrize(
+    "names, workers, at_a_time",
+    [((), 1, 1), ((), 2, 2), ((), 3, 3), ((), 8, 2), (("deconvolution", "inpainting", "01_"), 2, 1)],
+)
+def test_experiments_run_last_and_side_by_side_unless_one_would_finish_alone(names, workers, at_a_time):
+    chosen = suite.select(names)
+    short, experiments = runner.batches(chosen, False, workers)
+    assert sorted(short.notebooks + experiments.notebooks, key=chosen.index) == chosen
+    assert experiments.notebooks[0].name == "thesis/deconvolution"
+    assert experiments.at_a_time == at_a_time
+    (together,) = runner.batches(chosen, True, workers)
+    assert together.at_a_time == workers
+    assert (together.notebooks[0].part, together.notebooks[-1].path.stem[:3]) == ("thesis", "01_")
+
+
+def test_every_notebook_that_the_runner_names_exists():
+    assert set(runner.EXPERIMENTS) <= {notebook.name for notebook in suite.everything()}
 
 
 def test_a_quick_run_may_not_replace_the_figures(clone):

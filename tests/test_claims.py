@@ -63,6 +63,10 @@ def as_claimed(claim, seeds=10, **changes):
     return runs_for(claim, lambda entry: float((values | changes).get(entry["method"], 110)), seeds)
 
 
+def verdict(claim, runs):
+    return claim.verdict(claim.findings(runs), set(runs.instance))
+
+
 def outcomes(claim, runs):
     return {found.outcome for found in claim.findings(runs).values()}
 
@@ -74,14 +78,14 @@ def test_a_rule_passes_on_the_thesis_own_numbers(claim):
 
 @pytest.mark.parametrize("claim", JUDGED, ids=named)
 def test_a_rule_passes_on_runs_that_agree_with_its_claim(claim):
-    assert claim.verdict(as_claimed(claim)) == f"reproduced {claim.scope}".strip()
+    assert verdict(claim, as_claimed(claim)) == f"reproduced {claim.scope}".strip()
 
 
 @pytest.mark.parametrize("claim", [c for c in JUDGED if "covers" not in c.text], ids=named)
 def test_a_rule_fails_on_the_start(claim):
     runs = as_claimed(claim)
     runs.loc[runs.method.str.startswith("sgga"), ["energy", *FACTORS]] = START
-    assert claim.verdict(runs).startswith("not reproduced")
+    assert verdict(claim, runs).startswith("not reproduced")
 
 
 @pytest.mark.parametrize("claim", [c for c in JUDGED if "local minimum" not in c.text], ids=named)
@@ -126,7 +130,7 @@ def test_any_one_rival_refutes_a_lowest_value_and_a_tie_is_called_a_tie(words, r
 
 
 def test_readings_that_disagree_are_named():
-    assert claim("noise 100").verdict(as_claimed(claim("noise 100"), sgga_product=115)) == (
+    assert verdict(claim("noise 100"), as_claimed(claim("noise 100"), sgga_product=115)) == (
         "depends on the reading, on our images: reproduced with the difference split; "
         "not reproduced with the product split"
     )
@@ -135,7 +139,7 @@ def test_readings_that_disagree_are_named():
 def test_a_claim_that_no_reading_reproduces_does_not_depend_on_the_reading():
     runs = as_claimed(claim("noise 100"), sgga_product=115)
     runs.loc[runs.method == "bp", "energy"] = [90, 110] * 5
-    assert claim("noise 100").verdict(runs).startswith("not reproduced on our images: inconclusive with")
+    assert verdict(claim("noise 100"), runs).startswith("not reproduced on our images: inconclusive with")
 
 
 @pytest.mark.parametrize(
@@ -156,7 +160,7 @@ def test_few_seeds_decide_nothing():
 
 
 def test_mcmc_gd_is_never_judged():
-    assert claim("than MCMC-GD").verdict(as_claimed(claim("than MCMC-GD"))) == "not comparable"
+    assert verdict(claim("than MCMC-GD"), as_claimed(claim("than MCMC-GD"))) == "not comparable"
 
 
 def test_closeness_is_a_share_of_the_way_from_the_start():
@@ -165,7 +169,7 @@ def test_closeness_is_a_share_of_the_way_from_the_start():
     assert outcomes(segmentation, runs) == {"reproduced"}
     near_start = runs[runs.method.isin(["sgga", "trws"])].assign(start_energy=99.8)  # as on the snail
     assert outcomes(segmentation, near_start) == {"not reproduced"}
-    assert segmentation.verdict(pd.concat([near_start, runs.assign(instance="clownfish")])) == "reproduced"
+    assert verdict(segmentation, pd.concat([near_start, runs.assign(instance="clownfish")])) == "reproduced"
 
 
 @pytest.mark.parametrize(

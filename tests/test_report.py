@@ -72,15 +72,25 @@ def test_results_against_a_sentence_fail_the_run_that_made_them(tmp_path):
 def test_the_published_results_bear_out_a_short_paper_without_dead_links(tmp_path):
     folder = shutil.copytree(Path(__file__).parents[1] / "figures" / "records", tmp_path / "records").parent
     for path in (Path(__file__).parents[1] / "figures").glob("*_*.*"):
-        (folder / path.name).touch()
+        shutil.copy(path, folder)
     text = report.write(folder).read_text(encoding="utf-8")
     assert "The graduation gains a great deal" in text and len(text.split()) <= 3000
-    assert not report.untrue(folder)
+    assert "needs a full run" not in text and not report.untrue(folder)
     for page in suite.REPORT_PAGES:
         for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", (folder / page).read_text("utf-8")):
             target = folder / (name or page)
             assert target.is_file()
             assert not anchor or f"# {anchor.replace('-', ' ')}\n" in target.read_text("utf-8").lower()
+
+
+def test_an_explanation_that_no_longer_matches_fails_the_run(tmp_path):
+    statement = "a single tree gives the thesis's STGA on the ring"
+    for miss, is_untrue in {-0.8: False, -60: True}.items():
+        row = {"method": "stga", "setting": "One tree, from all zeros", "energy": 1, "off_percent": miss}
+        Output(tmp_path).table(pd.DataFrame([row]), "why_ring_trees")
+        assert (statement in report.untrue(tmp_path)) == is_untrue
+    assert not report.untrue(tmp_path, since=time.time() + 1)
+    assert "| -60.0 |" in (report.write(tmp_path).parent / "results.md").read_text(encoding="utf-8")
 
 
 def test_a_stand_in_judges_nothing(tmp_path):

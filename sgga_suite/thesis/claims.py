@@ -3,7 +3,7 @@
 The controls, which the thesis lacks, are reported beside a result but never decide a verdict.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
@@ -49,14 +49,14 @@ class Claim:
             for name, read in self.readings.items()
         }
 
-    def verdict(self, runs: pd.DataFrame) -> str:
+    def verdict(self, findings: Mapping[str, Finding], instances: Collection[str]) -> str:
         """Where the readings differ, they follow a colon."""
         if not self.comparable:
             return NOT_COMPARABLE
         readings: dict[str, list[str]] = {}
-        for name, found in self.findings(runs).items():
+        for name, found in findings.items():
             readings.setdefault(found.outcome, []).append(name)
-        theirs = "clownfish" in set(runs.instance) and self.tables == ("5.4",)
+        theirs = "clownfish" in instances and self.tables == ("5.4",)
         scope = "" if theirs else self.scope
         if len(readings) == 1:
             return f"{next(iter(readings))} {scope}".strip()

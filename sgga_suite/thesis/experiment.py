@@ -116,9 +116,11 @@ class Experiment:
             say(f"No claim is judged on these results ({self._substitute}).")
             return
         for claim in (claim for claim in claims.CLAIMS if set(claim.tables) <= set(runs.table)):
-            rows = [(name or "ours", f.value, f.outcome) for name, f in claim.findings(runs).items()]
+            findings = claim.findings(runs)
+            verdict = claim.verdict(findings, set(runs.instance))
+            rows = [(name or "ours", found.value, found.outcome) for name, found in findings.items()]
             evidence = tables.markdown(pd.DataFrame(rows, columns=["Reading", "Evidence", "Outcome"]))
-            say(f"**{claim.text}:** {claim.verdict(runs)}. The rule: {claim.rule}.\n\n{evidence}")
+            say(f"**{claim.text}:** {verdict}. The rule: {claim.rule}.\n\n{evidence}")
 
     @property
     def _substitute(self) -> str:

@@ -1,6 +1,5 @@
 """The report's first page: its sentences, as far as a folder's results bear them out, and its two figures."""
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,12 +25,12 @@ class Passage(NamedTuple):
     untrue: str = ""  # what it would have said, and the results contradict
 
 
-def passages(runs: Mapping[str, pd.DataFrame]) -> dict[str, Passage]:
-    """runs: of each notebook that ran in full. A sentence without results, or against them, is left out."""
+def passages(results: Results) -> dict[str, Passage]:
+    """A sentence without results, or against them, is left out."""
     found = {}
     for name, sentence in SENTENCES.items():
         try:
-            found[name] = Passage(sentence(Results(runs)))
+            found[name] = Passage(sentence(results))
         except NotRunError as notebook:
             found[name] = Passage(f"(This needs a full run of {notebook}.)")
         except UntrueError as statement:
@@ -47,23 +46,27 @@ def notebook_link(folder: Path, name: str) -> str:
 
 
 def method_figure(folder: Path) -> str:
-    name = NOTEBOOKS["method"].figure("3.2", "method") + ".png"
+    name = NOTEBOOKS["method"].figure("3.1", "method") + ".png"
     if not (folder / name).is_file():
         return ""
-    caption = "The graph grows from separate lines to the whole grid. α is the share of cross edges kept."
-    return f"![{caption}]({name})\n\n*{caption}*"
+    caption = (
+        "Above, the graph grows from separate lines to the whole grid; α is the share of the edges between "
+        "lines that is kept. Below are SGGA's labelings of three problems at those iterations, and their "
+        "energies."
+    )
+    return f"![The growing graph, and SGGA's labelings]({name})\n\n*{caption}*"
 
 
-def results_figure(out: Output, runs: Mapping[str, pd.DataFrame]) -> str:
+def results_figure(out: Output, results: Results) -> str:
     """Write the figure of the instances that the thesis and we share, and return its Markdown."""
     try:
-        shared = {table: Results(runs).table(table, "known_bound") for table in _SHARED_INSTANCES}
+        shared = {table: results.table(table, "known_bound") for table in _SHARED_INSTANCES}
     except NotRunError as notebook:
         return f"(The figure needs a full run of {notebook}.)"
     with mpl.rc_context():
         style.apply()
-        figure = Figure(figsize=(8, 3), layout="constrained")
-        axes = figure.subplots(1, len(shared), sharey=True)
+        figure = Figure(figsize=(8.5, 3), layout="constrained")
+        axes = figure.subplots(1, len(shared), sharey=True, width_ratios=(4, 6, 5))
         for ax, (table, ours) in zip(axes, shared.items(), strict=True):
             _draw_gaps(ax, table, ours)
         axes[0].set_yticks(range(len(_METHODS)), [name_of(method) for method in _METHODS])
@@ -88,10 +91,15 @@ def _draw_gaps(ax: Axes, table: str, ours: pd.DataFrame) -> None:
     rows = range(len(_METHODS))
     ax.hlines(rows, here, theirs, color="#BBBBBB", zorder=1)
     ax.plot(theirs, rows, "o", color="black", mfc="white", markersize=8, label="the thesis")
-    ax.plot(here, rows, "o", color=style.look("sgga").colour, markersize=5, label="ours")
+    ax.plot(here, rows, "o", color="black", markersize=4.5, label="ours")
     ax.set_xscale("symlog", linthresh=0.1, linscale=0.7)
-    ax.set_xticks([0, 1, 100, 10_000], ["0", "1", "100", "10,000"])
+    ticks = [0, 0.1, 1, 10, 100, 1000, 10_000]
+    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks], fontsize=8)
     ax.set_xticks([], minor=True)
     floor = "optimum" if ours.proved.all() else "bound"
-    ax.set(title=_SHARED_INSTANCES[table], xlabel=f"% above the {floor}", xlim=(-0.05, 2e5))
+    ax.set(
+        title=_SHARED_INSTANCES[table],
+        xlabel=f"% above the {floor}",
+        xlim=(-0.05, 3 * max(theirs.max(), here.max())),
+    )
     ax.grid(True, axis="x", color="#E4E4E4")

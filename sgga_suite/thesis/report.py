@@ -12,11 +12,12 @@ from sgga_core.datasets.files import REGISTRY
 from sgga_core.lab import tables
 from sgga_core.lab.output import Output
 from sgga_suite.suite import REPORT_PAGES
-from sgga_suite.thesis import claims, paper, records
+from sgga_suite.thesis import claims, explanations, paper, records
 from sgga_suite.thesis.catalogue import NOTEBOOKS, notebook_with
 from sgga_suite.thesis.contenders import name_of
-from sgga_suite.thesis.evidence import INCONCLUSIVE, REFUTED, REPRODUCED
+from sgga_suite.thesis.evidence import INCONCLUSIVE, REFUTED, REPRODUCED, Finding
 from sgga_suite.thesis.records import Record
+from sgga_suite.thesis.sentences import Results
 from sgga_suite.thesis.summaries import listed
 
 
@@ -24,20 +25,22 @@ def write(out_dir: str | Path, since: float = 0.0) -> Path:
     """Write the report on whatever the folder holds. Results from before the time `since` are marked."""
     folder = Path(out_dir)
     report = _Report(folder, since)
-    passages = paper.passages(report.full_runs)
+    results = Results(report.full_runs, explanations.read(folder))
+    passages = paper.passages(results)
     reasons = [(claim.text, report.headline(claim), passages[claim.key].text) for claim in claims.CLAIMS]
     rules = [(claim.text, claim.rule, claim.revised) for claim in claims.CLAIMS]
     parts = {name: passage.text for name, passage in passages.items()} | {
         "status": report.status(),
         "tally": report.tally(),
         "method_figure": paper.method_figure(folder),
-        "results_figure": paper.results_figure(Output(folder), report.full_runs),
+        "results_figure": paper.results_figure(Output(folder), results),
         "why_notebook": paper.notebook_link(folder, "thesis/why_numbers_differ"),
         "when_notebook": paper.notebook_link(folder, "beyond/when_graduation_helps"),
         "reasons": _table(reasons, "Claim", "Verdict", "Why"),
         "verdicts": report.verdicts(),
         "evidence": report.evidence_table(),
         "results": report.results(),
+        "explanations": explanations.section(folder),
         "rules": _table(rules, "Claim", "Reproduced if", "Also revised"),
         "budgets": report.budgets(),
         "equal_time": report.equal_time_budgets(),
@@ -55,7 +58,8 @@ def untrue(out_dir: str | Path, since: float = 0.0) -> list[str]:
     """What the paper says, and results made wholly since the time `since` contradict."""
     report = _Report(Path(out_dir), since)
     fresh = {name: runs for name, runs in report.full_runs.items() if report.evidence[name].finished >= since}
-    return [passage.untrue for passage in paper.passages(fresh).values() if passage.untrue]
+    results = Results(fresh, explanations.read(Path(out_dir), since))
+    return [passage.untrue for passage in paper.passages(results).values() if passage.untrue]
 
 
 def _write_runs(folder: Path) -> None:
@@ -99,7 +103,7 @@ class _Report:
         self.full_runs = {
             name: runs for name, runs in self.runs.items() if not self.evidence[name].substitute
         }
-        self._verdicts: dict[str, str] = {}
+        self._found: dict[str, dict[str, Finding]] = {}
 
     def is_earlier(self, record: Record) -> bool:
         return record.finished < self.since or record is not self.records[record.notebook][0]
@@ -150,14 +154,20 @@ class _Report:
             source = "the thesis's own numbers" if theirs.outcome else "the thesis"
             rows.append((claim.text, source, theirs.value, ""))
             if not self._obstacle(claim):
-                findings = claim.findings(self._runs_of(claim)).items()
+                findings = self._findings(claim).items()
                 rows += [("", name or "ours", found.value, found.outcome) for name, found in findings]
         return _table(rows, "Claim", "Reading", "Evidence", "Outcome")
 
     def _verdict(self, claim: claims.Claim) -> str:
-        if claim.key not in self._verdicts:
-            self._verdicts[claim.key] = self._obstacle(claim) or claim.verdict(self._runs_of(claim))
-        return self._verdicts[claim.key]
+        if obstacle := self._obstacle(claim):
+            return obstacle
+        instances = {name for notebook in _sources(claim) for name in self.runs[notebook].instance.unique()}
+        return claim.verdict(self._findings(claim), instances)
+
+    def _findings(self, claim: claims.Claim) -> dict[str, Finding]:
+        if claim.key not in self._found:
+            self._found[claim.key] = claim.findings(self._runs_of(claim))
+        return self._found[claim.key]
 
     def _age(self, claim: claims.Claim) -> str:
         sources = [self.evidence.get(notebook) for notebook in _sources(claim)]

@@ -62,10 +62,12 @@ def lowest_error(runs: pd.DataFrame) -> list[Condition]:
 def comparable_time(runs: pd.DataFrame) -> list[Condition]:
     seconds = runs.groupby("method").seconds.mean()
     slowest = seconds[DETERMINISTIC].idxmax()
-    what = f"SGGA takes {seconds.sgga:.2f} s and {name_of(slowest)} {seconds[slowest]:.2f} s"
-    what += f"; {COMPARABLE} times the latter, less SGGA's"
+    what = (
+        f"SGGA takes {seconds.sgga:.2f} s, which is {seconds.sgga / seconds[slowest]:.2f} times "
+        f"{name_of(slowest)}'s {seconds[slowest]:.2f} s"
+    )
     spare = difference(runs, "sgga", slowest, "seconds", COMPARABLE)
-    return [Condition(what, spare._replace(mean=-spare.mean), " s")]
+    return [Condition(what, spare._replace(mean=-spare.mean), "")]
 
 
 def below_mcmc_gd(runs: pd.DataFrame) -> list[Condition]:
@@ -103,8 +105,8 @@ def trees_are_worse(runs: pd.DataFrame) -> list[Condition]:
 
 def half_cover(trees: pd.DataFrame) -> list[Condition]:
     cover = estimate([trees.cover_percent.to_numpy() - 50])
-    what = f"a tree covers {trees.cover_percent.mean():.1f}%; above half"
-    return [Condition(what, cover, " points", low=-100, high=0)]
+    what = f"a tree covers {trees.cover_percent.mean():.2f} ± {cover.reach():.2f}% of the nodes"
+    return [Condition(what, cover, "", low=-100, high=0)]
 
 
 def _by_rho(runs: pd.DataFrame) -> pd.DataFrame:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from sgga_suite.thesis import equal_time, reported, rules
+from sgga_suite.thesis import equal_time, explanations, reported, rules
 from sgga_suite.thesis.catalogue import notebook_with
 from sgga_suite.thesis.contenders import DETERMINISTIC
 from sgga_suite.thesis.evidence import difference, percent_above
-from sgga_suite.thesis.summaries import called, listed, relative
+from sgga_suite.thesis.summaries import called, listed, relative, with_descent
 
 
 class NotRunError(Exception):
@@ -23,10 +23,17 @@ class UntrueError(Exception):
 
 
 class Results:
-    """The runs of the notebooks that ran in full, on the real instances."""
+    """runs: of each notebook that ran in full, on the real instances. guesses: as `explanations.read`."""
 
-    def __init__(self, runs: Mapping[str, pd.DataFrame]) -> None:
+    def __init__(self, runs: Mapping[str, pd.DataFrame], guesses: Mapping[str, pd.DataFrame]) -> None:
         self._runs = runs
+        self._guesses = guesses
+
+    def misses(self, name: str) -> pd.Series:
+        """For each setting in a table of explanations, its distance in percent from the thesis's energy."""
+        if name not in self._guesses:
+            raise NotRunError(explanations.NOTEBOOK)
+        return self._guesses[name].set_index("setting").off_percent.abs()
 
     def table(self, key: str, *columns: str) -> pd.DataFrame:
         """The runs behind a table. Earlier releases did not record all `columns`."""
@@ -64,6 +71,14 @@ def _mean(runs: pd.DataFrame, method: str, column: str = "energy") -> float:
     return runs[column][runs.method == method].mean()
 
 
+def _count_below(runs: pd.DataFrame, method: str, *others: str) -> int:
+    """The instances on which a method ends below all the others, each by its 95% interval."""
+    return sum(
+        all(difference(rows, method, other).sign < 0 for other in others)
+        for _, rows in runs.groupby("instance")
+    )
+
+
 def _thesis(table: str, method: str) -> float:
     return _mean(reported.as_runs([table]), method)
 
@@ -72,12 +87,15 @@ def _thesis(table: str, method: str) -> float:
 def main_finding(results: Results) -> str:
     stereo = _above(results.table("5.3"), "block_icm")
     blurred = _above(results.table("5.1"), "block_icm")
+    printed = _above(results.table("5.1"), "sgga_product", "block_icm")
     require(stereo > 10, "the graduation gains a great deal on stereo")
     require(0 < blurred < 0.5, "the graduation gains little on deconvolution")
+    require(printed > 0, "the graduation loses on deconvolution under the product split")
     return (
         "**The graduation gains a great deal on stereo, and little on deconvolution, the thesis's "
         f"showcase.** The same line moves without it end {stereo:.0f}% higher on the stereo pair Venus, and "
-        f"{blurred:.2f}% higher on our deconvolutions."
+        f"{blurred:.2f}% higher on our deconvolutions. Even that gain needs our own way of writing the "
+        f"energy: with the thesis's, SGGA ends {printed:.1f}% above the plain line moves."
     )
 
 
@@ -90,20 +108,35 @@ def rivals(results: Results) -> str:
     return (
         f"**On Venus it does not beat message passing.** SGGA ends {sgga:.1f}% above the proved optimum, "
         f"and TRW-S {trws:.2f}%. The thesis's TRW-S is {_gap(runs, _thesis('5.3', 'trws')):.0f}% above it, "
-        "which is about what minimising the wrong model gives."
+        "and we infer that it minimised the wrong model."
     )
 
 
 @sentence
 def deconvolution(results: Results) -> str:
     runs = results.table("5.1")
-    means = runs.groupby(["instance", "method"]).energy.mean().unstack()
-    wins = (means[rules.DECONVOLUTION_RIVALS].min(axis=1) > means.sgga).sum()
+    wins = _count_below(runs, "sgga", *rules.DECONVOLUTION_RIVALS)
     smooth = results.table("draws").query("smoothness == 1000")
     require(abs(_above(smooth, "bp")) < 0.3, "BP draws level with SGGA at ten times the smoothness")
     return (
-        f"It is below α-expansion, BP, TRW-S and STGA on {wins} of {len(means)} images, but at ten times the "
-        f"smoothness BP, the closest, draws level ({percent_above(smooth, 'bp', 'sgga').text()})."
+        f"It is below α-expansion, BP, TRW-S and STGA on {wins} of {runs.instance.nunique()} images, but at "
+        f"ten times the smoothness BP draws level ({percent_above(smooth, 'bp', 'sgga').text()})."
+    )
+
+
+@sentence
+def weak_rivals(results: Results) -> str:
+    runs = results.table("5.1", "energy_after_descent")
+    trws = runs[runs.method == "trws"]
+    stuck = _above(runs, "expansion")
+    freed = _above(with_descent(runs, "expansion"), "expansion")
+    require((trws.energy > trws.start_energy).mean() > 0.5, "TRW-S ends above its start on deconvolution")
+    require(freed < stuck / 4, "α-expansion stops on deconvolution where single pixels still gain")
+    return (
+        "The lead on deconvolution says less than it seems to, since BP is the only deterministic rival that "
+        f"works there. TRW-S ends above the start. α-expansion stops {stuck:.0f}% above SGGA, where changes "
+        f"of single pixels bring it down to {freed:.1f}%. Plain block ICM, too, is below all three on "
+        f"{_count_below(runs, 'block_icm', *DETERMINISTIC)} of {runs.instance.nunique()} images."
     )
 
 
@@ -138,11 +171,11 @@ def time(results: Results) -> str:
 @sentence
 def mcmc_gd(results: Results) -> str:
     runs = pd.concat([results.table("5.1"), results.table("5.2")])
-    means = runs.groupby(["instance", "method"]).energy.mean().unstack()
+    printed = _count_below(runs, "mcmc_gd", "sgga_product")
+    ours = _count_below(runs, "mcmc_gd", "sgga")
     return (
-        f"Ours is only a reconstruction; it ends below SGGA on {(means.mcmc_gd < means.sgga_product).sum()} "
-        f"of {len(means)} images with the printed split, and on {(means.mcmc_gd < means.sgga).sum()} "
-        "with ours."
+        f"Our MCMC-GD is only a reconstruction; it ends below SGGA on {printed} of {runs.instance.nunique()} "
+        f"images with the printed split, and on {ours or 'none'} with ours."
     )
 
 
@@ -186,18 +219,16 @@ def penguin(results: Results) -> str:
 @sentence
 def annealing(results: Results) -> str:
     runs = pd.concat([results.table(key) for key in ("5.4", "5.5", "5.6")])
-    means = runs.groupby(["instance", "method"]).energy.mean().unstack()
-    wins = (means.annealing < means.sgga).sum()
+    wins = _count_below(runs, "annealing", "sgga")
     require(wins > 0, "slow annealing beats SGGA somewhere")
-    return f"Given thousands of sweeps, it ends below SGGA on {wins} of {len(means)} instances."
+    return f"Given thousands of sweeps, it ends below SGGA on {wins} of {runs.instance.nunique()} instances."
 
 
 @sentence
 def trees(results: Results) -> str:
     runs = results.table("5.1", "energy_after_descent")
-    descended = runs.assign(energy=runs.energy_after_descent.where(runs.method == "stga", runs.energy))
     before = _above(runs, "stga")
-    after = _above(descended, "stga")
+    after = _above(with_descent(runs, "stga"), "stga")
     require(after < before / 2, "trees do worse on deconvolution mostly for lack of a closing descent")
     return (
         f"On deconvolution STGA is {before:.1f}% above SGGA, but mostly for lack of SGGA's closing descent, "
@@ -236,8 +267,8 @@ def order(results: Results) -> str:
     means = runs.groupby("method").energy.mean()
     reach = max(percent_above(runs, method, means.index[0]).reach() for method in means.index[1:])
     return (
-        f"The six orders' means span {100 * (means.max() / means.min() - 1):.2f}% on Venus, and "
-        f"{runs.seed.nunique()} seeds fix a difference to about ± {reach:.2f}%."
+        f"The six orders' means span only {100 * (means.max() / means.min() - 1):.2f}% on Venus, but with "
+        f"{runs.seed.nunique()} seeds a difference is uncertain by up to {reach:.2f}%."
     )
 
 
@@ -254,11 +285,28 @@ def why_venus(results: Results) -> str:
     sgga, trws, bp = (100 * (_thesis("5.3", m) / _mean(runs, m) - 1) for m in ("sgga", "trws", "bp"))
     require(abs(sgga) < 2, "the thesis's SGGA on Venus agrees with ours")
     require(min(trws, bp) > 20, "the thesis's TRW-S and BP on Venus are far above ours")
+    other_costs = results.misses("why_venus_other_costs")
+    potts = other_costs.pop("Potts, weight 50")
+    require(potts < 2 and other_costs.min() > 10, "only a Potts model gives the thesis's TRW-S on Venus")
+    longer, *with_bp = results.misses("why_venus_potts")
     return (
         f"The thesis's SGGA is within {abs(sgga):.1f}% of ours, but its TRW-S is {trws:.0f}% higher and its "
-        f"BP {bp:.0f}%. Ours come close to those figures if they minimise a Potts model, which charges all "
-        "unequal neighbours alike, and are then scored with the true energy. So SGGA may have beaten rivals "
-        "that were given another problem."
+        f"BP {bp:.0f}%. We gave our rivals a Potts model, which charges all unequal neighbours alike, and "
+        f"scored their labelings with the true energy. TRW-S then ends {potts:.1f}% from the thesis's "
+        f"figure, and {longer:.1f}% in a longer run. BP ends {min(with_bp):.0f}% or {max(with_bp):.0f}% from "
+        "its own, depending on the schedule. With every other cost that we tried, TRW-S misses by "
+        f"{other_costs.min():.0f}% or more. So SGGA may have beaten rivals that were given another problem."
+    )
+
+
+@sentence
+def why_ring(results: Results) -> str:
+    miss = results.misses("why_ring_trees")["One tree, from all zeros"]
+    require(miss < 3, "a single tree gives the thesis's STGA on the ring")
+    return (
+        f"The thesis's STGA ends at {_thesis('5.5', 'stga') / _thesis('5.5', 'trws'):.0f} times the optimum. "
+        f"A single tree, started from all zeros, comes within {miss:.1f}% of that figure, so its run may "
+        "have left many pixels unvisited."
     )
 
 

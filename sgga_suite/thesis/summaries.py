@@ -23,7 +23,7 @@ def relative(runs: pd.DataFrame, a: str, b: str, column: str = "energy") -> str:
     """Where method a ends, seen from b: "is 1.2 ± 0.1% above", to be followed by b's name."""
     found = percent_above(runs, a, b, column)
     if not found.sign:
-        return f"cannot be told ({found.text()}) from" if found.error else "ties with"
+        return f"is indistinguishable ({found.text()}) from" if found.error else "ties with"
     return f"is {found.text()[1:]} {'above' if found.sign > 0 else 'below'}"
 
 
@@ -81,9 +81,14 @@ def annealing(runs: pd.DataFrame, slow: str = "annealing") -> str:
     return f"Annealing {', and '.join(parts)}."
 
 
+def with_descent(runs: pd.DataFrame, method: str) -> pd.DataFrame:
+    """The runs, with this method's energies as they are after its descent."""
+    return runs.assign(energy=runs.energy_after_descent.where(runs.method == method, runs.energy))
+
+
 def after_descent(runs: pd.DataFrame, method: str, descent: str) -> str:
     """How much of a method's distance from SGGA is left once `descent` has gone on from its labelings."""
-    descended = runs.assign(energy=runs.energy_after_descent.where(runs.method == method, runs.energy))
+    descended = with_descent(runs, method)
     return (
         f"{name_of(method)} {relative(runs, method, 'sgga')} SGGA. Followed by {called(descent)}, it "
         f"{relative(descended, method, 'sgga')} SGGA."
@@ -107,4 +112,4 @@ def above_the_start(runs: pd.DataFrame) -> str:
         return "No method ends above the start."
     total = runs.instance.nunique()
     counts = listed(f"{called(method)} on {count} of {total} images" for method, count in worse.items())
-    return f"Methods are shown by their own labelings, even where these are all above the start: {counts}."
+    return f"A method is shown by its own best labeling even if the start is lower, as it is for {counts}."

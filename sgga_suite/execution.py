@@ -24,6 +24,9 @@ from sgga_suite import solutions
 from sgga_suite.suite import Notebook
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+# A quick run consists of imports and figures, whose many small objects keep the garbage collector busy for
+# a tenth of the time. A full run keeps Python's default, since its garbage may hold large arrays.
+_COLLECT_SELDOM = "--IPKernelApp.exec_lines=__import__('gc').set_threshold(100_000)"
 
 
 @dataclass
@@ -102,6 +105,8 @@ class Execution:
                 self.kernel_spec_manager = KernelSpecManager(kernel_dirs=[])
                 self.transport_encryption = "auto" if zmq.has("curve") else "disabled"
                 execution.kernel = self
+                if execution.out.quick:
+                    options["extra_arguments"] = [*options.get("extra_arguments", []), _COLLECT_SELDOM]
                 await super().start_kernel(**options, env=execution.environment, cwd=str(cwd))
 
             async def shutdown_kernel(self, **_: Any) -> None:  # type: ignore[override]

@@ -115,7 +115,7 @@ def _longest_first(experiments: list[Notebook], workers: int) -> Batch:
 
 def _run_all(notebooks: list[Notebook], out: Output, workers: int, settings: dict[str, str]) -> list[Outcome]:
     planned = batches(notebooks, out.quick, workers)
-    executions = {}
+    executions: dict[Notebook, Execution] = {}
     for batch in planned:
         share = {"SGGA_WORKERS": str(workers // batch.at_a_time)}
         environment = suite.environment() | ONE_THREAD | settings | share

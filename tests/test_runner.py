@@ -197,6 +197,12 @@ def test_experiments_run_last_and_side_by_side_unless_one_would_finish_alone(nam
     assert (together.notebooks[0].part, together.notebooks[-1].path.stem[:3]) == ("thesis", "01_")
 
 
+def test_a_quick_kernel_collects_garbage_seldom_and_has_one_thread_for_blas(clone):
+    check = "assert (gc.get_threshold()[0], os.environ['OPENBLAS_NUM_THREADS']) == (100_000, '1')"
+    add(clone, "course/a", "import gc, os", check)
+    assert run(commands.reproduce, "--quick").exit_code == 0
+
+
 def test_every_notebook_that_the_runner_names_exists():
     assert set(runner.EXPERIMENTS) <= {notebook.name for notebook in suite.everything()}
 

@@ -114,7 +114,7 @@ def test_the_prose_follows_the_intervals():
         "STGA (-1.0 ± 114.4%) is too close to SGGA to tell; the rest are above it"
     )
     assert summaries.relative(runs, "icm", "sgga") == "is 10.0% above"
-    assert summaries.relative(runs, "stga", "sgga").startswith("cannot be told")
+    assert summaries.relative(runs, "stga", "sgga").startswith("is indistinguishable")
 
 
 def test_a_folder_gives_its_pictures_in_few_levels(tmp_path):

@@ -112,14 +112,21 @@ class _CountReferencesIfNeeded(AnalysisPass):
 
 # LLVM's part. numba calls the code of one function, with all that it calls, a library.
 
+_WRAPPER = "_ZN7cpython"  # begins the name of the function that unpacks Python's arguments
+
 
 class _Kernel(codegen.JITCodeLibrary):
-    def _optimize_functions(self, module: Any) -> None:
+    def add_ir_module(self, module: Any) -> None:
         for function in module.functions:
-            if function.name.startswith("_ZN7cpython"):  # the wrapper that Python calls
-                function.add_function_attribute("noinline")
-                function.add_function_attribute("optnone")
-            elif not function.is_declaration:  # without this first round, some loops take 40% longer
+            if function.name.startswith(_WRAPPER):
+                function.attributes.add("noinline")  # LLVM allows the next only with this
+                function.attributes.add("optnone")
+        super().add_ir_module(module)
+
+    def _optimize_functions(self, module: Any) -> None:
+        """The first round. Without it, some loops take 40% longer."""
+        for function in module.functions:
+            if not function.is_declaration and not function.name.startswith(_WRAPPER):
                 passes, builder = self._codegen._function_pass_manager()  # type: ignore[attr-defined]
                 passes.run(function, builder)
 

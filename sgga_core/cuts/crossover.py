@@ -4,8 +4,6 @@ The nodes at which two labelings differ fall into connected parts. No edge joins
 the better labeling on its own. It is a fusion move that needs no cut.
 """
 
-from functools import partial
-
 import numpy as np
 
 from sgga_core.model.adjacency import Adjacency, links_of
@@ -22,7 +20,12 @@ NODE_WORK = 512  # about the operations that it spends on a node where the label
 def crossover(mrf: MRF, labels: Labels, rival: Labels) -> None:
     """Change `labels` in place, to those of `rival` in each part where that lowers the energy."""
     differs = labels != rival
-    adopt = partial(_adopt_better_parts, mrf.terms, mrf.adjacency, labels, rival, differs)
+
+    def adopt(start: int, stop: int) -> None:
+        seen = np.zeros(stop - start, bool)
+        members = np.empty(stop - start, np.uint32)
+        _adopt_better_parts(mrf.terms, mrf.adjacency, labels, rival, differs, seen, members, start, stop)
+
     in_pieces(adopt, mrf.n_nodes, NODE_WORK * np.count_nonzero(differs) / mrf.n_nodes)
     if differs.any():  # the parts that reach from one thread's nodes into another's
         adopt(0, mrf.n_nodes)
@@ -35,12 +38,15 @@ def _adopt_better_parts(
     labels: np.ndarray,
     rival: np.ndarray,
     differs: np.ndarray,
+    seen: np.ndarray,
+    members: np.ndarray,
     start: int,
     stop: int,
 ) -> None:
-    """Settle the parts that lie wholly between the nodes `start` and `stop`, and clear them in `differs`."""
-    seen = np.zeros(stop - start, np.bool_)
-    members = np.empty(stop - start, np.uint32)
+    """Settle the parts that lie wholly between the nodes `start` and `stop`, and clear them in `differs`.
+
+    seen, members: scratch, with an entry for each of those nodes. `seen` comes all False.
+    """
     for seed in range(start, stop):
         if not differs[unsigned(seed)] or seen[seed - start]:
             continue

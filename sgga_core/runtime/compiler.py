@@ -180,7 +180,13 @@ def _with_memory(typing_context: Any) -> Any:
         found = typing_context.resolve_value_type(value)
         return _remembering(found.templates) if type(found) is types.Function else found
 
+    def type_of_call(function: Any, args: Any, kws: Any) -> Any:
+        if isinstance(function, types.Dispatcher):  # else f(0) would be compiled apart from f(i)
+            args = tuple(types.unliteral(arg) if isinstance(arg, types.Integer) else arg for arg in args)
+        return typing_context.resolve_function_type(function, args, kws)
+
     changed = copy.copy(typing_context)
+    changed.resolve_function_type = type_of_call
     changed.resolve_value_type = type_of
     return changed
 

@@ -22,7 +22,7 @@ from sgga_core.model.forms import ENTRY_WORK, LINEAR, QUADRATIC
 from sgga_core.model.mrf import MRF
 from sgga_core.runtime import lanes
 from sgga_core.runtime.context import checkpoint
-from sgga_core.runtime.jit import inline, kernel
+from sgga_core.runtime.jit import inline, lazy_kernel
 from sgga_core.runtime.lanes import LANES
 from sgga_core.runtime.short_loops import unsigned
 from sgga_core.runtime.threads import in_pieces
@@ -113,7 +113,7 @@ def _worth_a_search(mrf: MRF, views: np.ndarray, plans: np.ndarray) -> list[tupl
     return list(zip(chosen.tolist(), n_edges[chosen].tolist(), strict=True))
 
 
-@kernel
+@lazy_kernel
 def _plan(
     views: np.ndarray,
     entries: np.ndarray,
@@ -127,36 +127,36 @@ def _plan(
     for number in range(first, stop):
         view = views[number]
         plan = plans[number]
-        plan.n_rows = shapes[view.table, number & 1]
-        has_form = (view.power == LINEAR) | (view.power == QUADRATIC)
+        plan["n_rows"] = shapes[view["table"], number & 1]
+        has_form = (view["power"] == LINEAR) | (view["power"] == QUADRATIC)
         if not has_form:
-            plan.method = ROWS
-            if plan.n_rows <= SMALL:
-                n_columns = min(view.stride, shapes[view.table, 1 - (number & 1)])
+            plan["method"] = ROWS
+            if plan["n_rows"] <= SMALL:
+                n_columns = min(view["stride"], shapes[view["table"], 1 - (number & 1)])
                 _find_plain_rows(view, entries, n_columns, plan)
-        elif view.unit < 0:
-            plan.method = REPELLING
+        elif view["unit"] < 0:
+            plan["method"] = REPELLING
         else:
-            truncation = truncations[view.table]
-            reach = math.ceil(truncation if view.power == LINEAR else math.sqrt(truncation)) - 1
-            plan.method = WINDOWED if reach <= WINDOW else WIDE_FORM
-            plan.reach = min(reach, WINDOW)
+            truncation = truncations[view["table"]]
+            reach = math.ceil(truncation if view["power"] == LINEAR else math.sqrt(truncation)) - 1
+            plan["method"] = WINDOWED if reach <= WINDOW else WIDE_FORM
+            plan["reach"] = min(reach, WINDOW)
 
 
 @inline
 def _find_plain_rows(view: Any, entries: np.ndarray, n_columns: int, plan: Any) -> None:
     """A row is plain if it costs 0 on the diagonal, and elsewhere what the first such row does."""
     n_plain = 0
-    for a in range(plan.n_rows):
-        row = view.start + a * view.stride
-        cost = plan.plain_cost if n_plain else entries[unsigned(row + (a == 0))]
+    for a in range(plan["n_rows"]):
+        row = view["start"] + a * view["stride"]
+        cost = plan["plain_cost"] if n_plain else entries[unsigned(row + (a == 0))]
         b = 0
         while b < n_columns and entries[unsigned(row + b)] == (0 if a == b else cost):
             b += 1
         if b == n_columns:
             n_plain += 1
-            plan.plain_cost = cost
+            plan["plain_cost"] = cost
         else:
-            plan.odd_rows |= 1 << a
+            plan["odd_rows"] |= 1 << a
     if n_plain >= FEWEST_PLAIN_ROWS:
-        plan.method = NEARLY_POTTS
+        plan["method"] = NEARLY_POTTS

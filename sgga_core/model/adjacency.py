@@ -50,8 +50,11 @@ def adjacency(n_nodes: int, edges: np.ndarray) -> Adjacency:
     if count > 1:
         count = min(count, current().threads)
 
+    ends = edges.reshape(-1)
+    ends.flags.writeable = False  # as a model's edges are. Otherwise numba would compile the kernel twice.
+
     def list_piece(at: int) -> None:
-        _list_links(edges.reshape(-1), links, n_nodes * at // count, n_nodes * (at + 1) // count)
+        _list_links(ends, links, n_nodes * at // count, n_nodes * (at + 1) // count)
 
     in_parallel(list_piece, range(count))
     return links

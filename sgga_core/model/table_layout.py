@@ -18,7 +18,7 @@ from sgga_core.model.forms import ENTRY_WORK, GENERAL, Forms
 from sgga_core.model.mrf import MRF
 from sgga_core.model.terms import Terms
 from sgga_core.runtime import lanes
-from sgga_core.runtime.jit import inline, kernel
+from sgga_core.runtime.jit import inline, lazy_kernel
 from sgga_core.runtime.lanes import LANES
 from sgga_core.runtime.short_loops import unsigned
 from sgga_core.runtime.threads import in_pieces
@@ -107,7 +107,7 @@ def lay_out_tables(
     return layout
 
 
-@kernel
+@lazy_kernel
 def _fill(
     values: np.ndarray,
     start: np.ndarray,
@@ -122,21 +122,21 @@ def _fill(
     """Write the entries and the forms of the pairs of views from `first` to `stop`."""
     for number in range(2 * first, 2 * stop):
         view = layout.views[number]
-        table = view.table
+        table = view["table"]
         is_transposed = number & 1
         negated = is_negated[number >> 1]
-        view.is_negated = negated
+        view["is_negated"] = negated
         least = forms.greatest[table] if negated else forms.least[table]
         unit = -units[table] if negated else units[table]
 
-        view.cap = (forms.greatest[table] - forms.least[table]) / units[table]
+        view["cap"] = (forms.greatest[table] - forms.least[table]) / units[table]
         if forms.has_infinity[table]:
-            view.cap = np.inf
+            view["cap"] = np.inf
         is_potts = forms.truncation[table] == 1
         if forms.power[table] != GENERAL and (is_potts or not negated):
-            view.power = forms.power[table]
-            view.unit = forms.scale[table] / unit
-            view.cap = abs(view.unit) * forms.truncation[table]
+            view["power"] = forms.power[table]
+            view["unit"] = forms.scale[table] / unit
+            view["cap"] = abs(view["unit"]) * forms.truncation[table]
 
         if is_transposed and forms.is_symmetric[table]:
             continue
@@ -145,6 +145,8 @@ def _fill(
         down = 1 if is_transposed else n_columns
         right = n_rows if is_transposed else 1
         for a in range(n_rows):
-            for b in range(view.stride):
-                value = values[unsigned(start[table] + a * down + min(b, n_columns - 1) * right)]
-                layout.entries[unsigned(view.start + a * view.stride + b)] = (value - least) / unit
+            source = start[table] + a * down
+            target = view["start"] + a * view["stride"]
+            for b in range(view["stride"]):
+                value = values[unsigned(source + min(b, n_columns - 1) * right)]
+                layout.entries[unsigned(target + b)] = (value - least) / unit

@@ -74,6 +74,18 @@ def test_an_odd_table_or_weight_does_not_keep_cuts_from_strokes(table):
     )
 
 
+def test_under_a_time_limit_cuts_get_their_turn_early():
+    """Only cuts carry these strokes across the picture. Their turn is long, and must not be put off."""
+    strokes = np.full((200, 200), -1)
+    for label in range(4):
+        strokes[50 * label + 20 : 50 * label + 24, 40 * label : 40 * label + 60] = label
+    weights = [0.1 + np.random.default_rng(0).random(shape) for shape in ((200, 199), (199, 200))]
+    mrf = sg.MRF.grid(np.zeros((200, 200, 4)), sg.potts(4), weights).fixed(strokes)
+    result = sg.solve(mrf, time_limit=1000, iterations=12)
+    assert "expansion" in result.path
+    assert result.energy <= 1.002 * sg.solve(mrf, "expansion").energy
+
+
 def test_the_last_answer_as_a_start_costs_no_quality():
     mrf, stroke = stroked(sg.potts(3), side=96), np.full((96, 96), -1)
     before = sg.solve(mrf).labels

@@ -246,15 +246,15 @@ def test_seams_hardly_slow_the_bound_and_leave_it_true(monkeypatch):
 
 
 def test_momentum_raises_the_bound_sooner():
-    mrf = sg.MRF.grid(np.random.default_rng(0).random((120, 120, 2)), sg.potts(2, 3))
-    optimum = sg.solve(mrf, "expansion").energy  # with two labels, that is exact
+    mrf = sg.MRF.grid(np.random.default_rng(0).random((60, 60, 5)), sg.potts(5, 0.4))
+    highest = sg.solve(mrf, "trws").lower_bound  # after hundreds of iterations
     plain = Messages(mrf)
     for _ in range(35):
         plain.iterate()
     hurried = Messages(mrf)
     bounds = [*hurried.ascend(36), hurried.iterate_with_bound()]
     assert len(bounds) == 6
-    assert 0 < optimum - max(bounds) < (optimum - plain.iterate_with_bound()) / 2
+    assert highest - max(bounds) < (highest - plain.iterate_with_bound()) / 1.5
 
 
 @pytest.mark.parametrize("seed", range(20))

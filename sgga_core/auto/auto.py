@@ -87,8 +87,8 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
     used = dict.fromkeys(able, 0.0)  # its work, or under a time limit its time, divided by its share
     leader = able[0]  # the last to gain
     patience = min(PATIENCE, PATIENCE_SWEEPS * search.model.analysis.sweep_work)
-    is_timed = current().timed
-    clock = current().clock
+    run = current()
+    is_timed = run.timed
 
     def is_idle(stage: stages.Stage) -> bool:
         """Under a time limit, no stage is idle while it has something new to try."""
@@ -101,9 +101,10 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
 
     def place_in_line(stage: stages.Stage) -> float:
         """The stage with the least goes next, and on a tie the first in the list."""
-        if is_timed:  # the coming turn counts too, so that a long one cannot starve the others
-            return used[stage] + stage.work / share(stage)
-        return used[stage] if stage.has_begun else 0.0
+        if not stage.has_begun and stage.work < SPEED * run.seconds_left:
+            return 0.0
+        # Under a time limit the coming turn counts too, so that a long one cannot starve the others.
+        return used[stage] + (stage.work / share(stage) if is_timed else 0)
 
     def may_go_on(stage: stages.Stage, waiting: list[stages.Stage]) -> bool:
         """If it costs less than the turns that it may spare, or than the others have had together."""
@@ -118,7 +119,7 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
         work = stage.work
         spent[stage] += work
         fruitless[stage] += work
-        began = clock.now()
+        began = run.clock.now()
         note(stage.name)
         for _ in stage.turn():
             yield sum(spent.values())
@@ -127,7 +128,7 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
             leader = stage
             fruitless.update((other, 0.0) for other in able if other.uses_the_best or other is stage)
 
-        used[stage] += (SPEED * (clock.now() - began) if is_timed else work) / share(stage)
+        used[stage] += (SPEED * (run.clock.now() - began) if is_timed else work) / share(stage)
 
         waiting = [other for other in able if not is_idle(other)]
         is_closing = search.gap < min(CONVERGING * gap, search.size) and not stage.is_spent

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property, partial
-from itertools import islice
+from functools import cached_property
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -185,17 +185,20 @@ class FusionMoves(LocalSearch):
 
     name = "expansion"
     part = "cuts"
-    FIRST_CYCLES = 3  # what its first turn is worth, in cycles over the labels
 
     @property
     def work(self) -> float:
         mrf = self.search.model
-        n_cycles = 1 if self.n_turns else self.FIRST_CYCLES
-        return n_cycles * (mrf.max_labels + 2) * move_work(mrf)
+        return (mrf.max_labels + 2) * move_work(mrf)
 
     def _start_afresh(self) -> None:
-        search = self.search
-        search.fuse(search.run_afresh(partial(expand, search.fusion)))
+        self.search.fuse(self.search.run_afresh(self._expand))
+
+    def _expand(self, labels: Labels) -> Steps:
+        """Until it converges, or has taken half of the time left."""
+        run = current()
+        half = run.seconds_left / 2
+        return takewhile(lambda _: run.seconds_left >= half, expand(self.search.fusion, labels))
 
     def _improve(self) -> None:
         search = self.search

@@ -54,7 +54,7 @@ def eject(land: Landscape, walker: Walker, node: int, reach: float) -> None:
     for member in few(0, n_moved):
         walker.status[walker.members[member]] = OUTSIDE
         if not is_accepted:
-            move(land, walker, np.int64(walker.members[member]), walker.old_labels[member])
+            move(land, walker, np.int64(walker.members[member]), np.int64(walker.old_labels[member]))
 
 
 @inline

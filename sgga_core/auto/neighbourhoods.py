@@ -23,6 +23,7 @@ class Regions:
         self.rng = rng
         self.size = float(FIRST_SIZE)
         self.is_taken = np.zeros(model.n_nodes, bool)
+        self.found = np.empty(model.n_nodes, np.int64)
 
     def improve(self, labels: Labels, count: int, budget: float) -> None:
         """Solve so many regions, each in at most `budget` operations, and change `labels` in place."""
@@ -30,7 +31,8 @@ class Regions:
         for centre in self._centres(labels, count):
             checkpoint()
             draws = self.rng.random(min(round(self.size), model.n_nodes))
-            region = _grow(model.factor_terms, model.incidence, centre, draws, self.is_taken)
+            size = _grow(model.factor_terms, model.incidence, centre, draws, self.is_taken, self.found)
+            region = self.found[:size].copy()
             if minimise_region(model, region, labels, budget) is None:
                 self.size = max(1.0, self.size / GROWTH**2)
             else:
@@ -48,27 +50,35 @@ class Regions:
 
 @kernel
 def _grow(
-    factors: Factors, incidence: Incidence, centre: int, draws: np.ndarray, is_taken: np.ndarray
-) -> np.ndarray:
-    """A connected set of up to len(draws) nodes around `centre`. Each joins at random from its fringe.
+    factors: Factors,
+    incidence: Incidence,
+    centre: int,
+    draws: np.ndarray,
+    is_taken: np.ndarray,
+    found: np.ndarray,
+) -> int:
+    """Grow a connected set of up to len(draws) nodes around `centre`. Each joins at random from its fringe.
 
     draws: uniform numbers. is_taken: (n,) bool, all false before and after.
+    found: (n,) gets the region, and after it the fringe. Returns the size of the region.
     """
-    found = [centre]  # the region, and after it the fringe
+    found[0] = centre
     is_taken[centre] = True
+    n_found = 1
     size = 0
-    while size < min(len(draws), len(found)):
-        chosen = size + int(draws[size] * (len(found) - size))
+    while size < min(len(draws), n_found):
+        chosen = size + int(draws[size] * (n_found - size))
         node = found[chosen]
         found[chosen] = found[size]
         found[size] = node
         size += 1
         for link in links_to_factors(incidence, node):
             for slot in slots_of(factors, incidence.factor[link]):
-                other = int(factors.nodes[slot])
+                other = factors.nodes[slot]
                 if not is_taken[other]:
                     is_taken[other] = True
-                    found.append(other)
-    for node in found:
-        is_taken[node] = False
-    return np.array(found[:size])
+                    found[n_found] = other
+                    n_found += 1
+    for at in range(n_found):
+        is_taken[found[at]] = False
+    return size

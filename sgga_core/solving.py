@@ -1,7 +1,5 @@
 """`solve` and `iterate`: check a user's arguments, and hand the chosen solver to the driver."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import inspect
 import warnings
 from collections.abc import Callable, Iterator

@@ -123,7 +123,8 @@ def _run_all(notebooks: list[Notebook], out: Output, workers: int, settings: dic
     cells = sum(len(execution.source.cells) for execution in executions.values())
     layout = "{desc} {bar} cell {n} of {total}, {elapsed}"
     outcomes: list[Outcome] = []
-    print(f"Running {len(notebooks)} of {len(suite.everything())} notebooks.", flush=True)
+    print(f"Running {len(notebooks)} of {len(suite.everything())} notebooks.")
+    print("A first run also compiles the solvers, which takes a minute or two.", flush=True)
     with tqdm(total=cells, bar_format=layout, leave=False, disable=None) as bar:
         for batch in planned:
             group = [executions[notebook] for notebook in batch.notebooks]

@@ -12,13 +12,12 @@ import subprocess
 import sys
 import tempfile
 import threading
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import FunctionCache
 
 from sgga_core.runtime import jit
 from sgga_suite import solutions, suite
@@ -72,21 +71,6 @@ def _version(lesson: Path) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def _name_cache_files_uniquely() -> None:
-    """Keep this process's cache files apart from those that a notebook writes at the same moment.
-
-    numba saves each compiled version of a function under the first number that the function's index does
-    not list. Two processes can choose the same number for different argument types, and the index then
-    leads to the wrong machine code for good. With names of our own, the worst outcome is an entry that is
-    missing from the index, and is compiled again.
-    """
-
-    def data_name(self: IndexDataCacheFile, number: int) -> str:
-        return self._data_name_pattern.format(number=uuid.uuid4().int % 10**15)
-
-    IndexDataCacheFile._data_name = data_name  # type: ignore[method-assign]
-
-
 def _end_with_the_lab(scratch: str) -> None:
     os.read(sys.stdin.fileno(), 1)
     shutil.rmtree(scratch, ignore_errors=True)
@@ -95,7 +79,6 @@ def _end_with_the_lab(scratch: str) -> None:
 
 def _main(scratch: str, *lessons: str) -> None:
     threading.Thread(target=_end_with_the_lab, args=[scratch], daemon=True).start()
-    _name_cache_files_uniquely()
     # Once a later lesson has put a kernel on disk, an earlier one no longer interprets it.
     jit.INTERPRETED_SECONDS = 0
     for lesson in lessons:

@@ -49,6 +49,20 @@ def test_a_change_in_another_file_misses_the_cache(call, tmp_path):
     assert call() == (16, False)
 
 
+def test_two_processes_that_compile_at_once_do_not_mix_up_their_code(call):
+    call()
+    at_the_same_moment = """
+from numba.core.caching import IndexDataCacheFile
+from caller import doubled
+IndexDataCacheFile._load_index = lambda self: {}  # as it was a moment ago
+IndexDataCacheFile._save_index = lambda self, index: None  # and is overwritten a moment later
+doubled(0.25)
+raise SystemExit(print(0, 0))
+"""
+    call(at_the_same_moment)
+    assert call() == (22, True)
+
+
 @pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
 def test_an_emptied_file_is_replaced(call, tmp_path, pattern):
     call()

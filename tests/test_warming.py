@@ -71,17 +71,8 @@ def test_lessons_run_in_order_and_once_and_write_nothing_here(lesson, tmp_path, 
     assert list(home.iterdir()) == []
 
 
-def test_a_notebook_gets_the_right_code_although_it_compiled_at_the_same_moment(lesson, tmp_path):
-    """The notebook compiles for floats, and reads the index just before the warming writes it."""
-    notebook = """
-from numba.core.caching import IndexDataCacheFile
-from kernels import doubled
-IndexDataCacheFile._load_index = lambda self: {}  # as it was a moment ago
-IndexDataCacheFile._save_index = lambda self, index: None  # and is overwritten a moment later
-doubled.compiled(0.25)
-"""
+def test_a_later_process_finds_what_was_compiled(lesson):
     warm(lesson("whole numbers", "from kernels import doubled", "doubled(4)"))
-    subprocess.run([sys.executable, "-c", notebook], check=True)
     later = "from kernels import doubled; print(doubled(4), len(doubled.compiled.stats.cache_hits))"
     assert subprocess.check_output([sys.executable, "-c", later], text=True).split() == ["8", "1"]
 

@@ -1,7 +1,5 @@
 """Graph cuts for direct use: maximum flow, QPBO, and the fusion of two labelings."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import bisect
 from typing import NamedTuple
 

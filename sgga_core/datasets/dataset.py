@@ -1,7 +1,5 @@
 """A named instance, with what is known about it."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from dataclasses import dataclass, field
 
 import numpy as np

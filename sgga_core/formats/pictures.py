@@ -1,7 +1,5 @@
 """Pictures and masks, from files and from arrays, in grey levels: 0 is black and 255 is white."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import os
 
 import numpy as np

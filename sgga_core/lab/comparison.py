@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import stats
+from scipy import special
 
 from sgga_core import checks
 from sgga_core.datasets import Dataset
@@ -343,7 +343,7 @@ def half_width(values: pd.Series) -> float:
     """Of Student's 95% interval for the mean. NaN for a single value."""
     if len(values) < 2:
         return np.nan
-    return float(stats.t.ppf(0.975, len(values) - 1) * values.sem(skipna=False))
+    return float(special.stdtrit(len(values) - 1, 0.975) * values.sem(skipna=False))
 
 
 def _for_a_reader(table: pd.DataFrame) -> pd.DataFrame:

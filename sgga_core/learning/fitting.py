@@ -1,7 +1,5 @@
 """`learn`: check a user's arguments, choose each weight's unit and sign, and run a method."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any

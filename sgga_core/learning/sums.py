@@ -1,6 +1,6 @@
 """The weighted sum of models over the same nodes. What does not depend on the weights is worked out once."""
 
-from __future__ import annotations  # so that help() shows the types by their names
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence

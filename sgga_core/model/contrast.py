@@ -1,7 +1,5 @@
 """Edge weights that let labels change where a picture does."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from numbers import Integral
 from os import PathLike
 from typing import Literal

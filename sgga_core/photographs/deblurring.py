@@ -1,7 +1,5 @@
 """Sharpen a scan of print, or a drawing, of any size."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Denoise a photograph with `problems.restoration`'s energy, on a few levels and then between them."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from typing import Any
 
 import numpy as np

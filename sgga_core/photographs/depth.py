@@ -1,7 +1,5 @@
 """The disparities of a stereo pair of any size."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from typing import Any
 
 import numpy as np

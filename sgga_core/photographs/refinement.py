@@ -11,8 +11,6 @@ area is a band as wide as the network's blur. So the third term is scaled by the
 suit a network that sees whole patches and one that sees single pixels.
 """
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple

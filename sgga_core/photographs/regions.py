@@ -1,7 +1,5 @@
 """Divide a photograph of any size into regions, by its colours or by strokes."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import math
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Deconvolution: recover a picture of a few grey levels from a blurred, noisy copy (eq. 5.4)."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import os
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Potts models whose labels are colours: segmentation and inpainting."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import warnings
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Stereo matching: an energy for photographs, and that of the Middlebury MRF benchmark."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Restoration of a noisy picture with holes."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 import numpy as np
 import scipy  # its subpackages load at first use
 

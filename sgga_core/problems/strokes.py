@@ -1,7 +1,5 @@
 """Cut objects out of a picture from a few strokes (after Boykov and Jolly 2001)."""
 
-from __future__ import annotations  # so that help() shows the types by their names
-
 from dataclasses import dataclass
 
 import numpy as np

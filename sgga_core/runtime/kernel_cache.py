@@ -22,7 +22,18 @@ class _ForgivingCache(FunctionCache):
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):  # a full disk, or a damaged index that could not be replaced
+            self._name_file_after(self._index_key(signature, compiled.library.codegen))
             super().save_overload(signature, compiled)
+
+    def _name_file_after(self, key: Any) -> None:
+        """numba would take the first number that the function's index does not list.
+
+        Two processes could then choose the same one for different argument types, and the index would lead
+        to the wrong machine code for good. Now the worst outcome is a missing entry, which is compiled again.
+        """
+        digest = int(hashlib.sha256(repr(key).encode()).hexdigest()[:12], 16)
+        files: Any = self._cache_file
+        files._data_name = lambda number: files._data_name_pattern.format(number=digest + number)
 
 
 def attach_cache(dispatcher: Any) -> None:

@@ -58,15 +58,15 @@ def eject(land: Landscape, walker: Walker, node: int, reach: float) -> None:
 
 
 @inline
-def _cheapest_label(land: Landscape, walker: Walker, node: int) -> int:
+def _cheapest_label(land: Landscape, walker: Walker, node: int) -> np.int64:
     """On a tie, its own."""
     first = land.factors.first_cost[node]
     size = land.factors.n_labels[node]
-    cheapest = int(walker.labels[node])
+    cheapest = np.int64(walker.labels[node])
     least = walker.costs[unsigned(first + cheapest)]
     for label in range(size):
         cost = walker.costs[unsigned(first + label)]
-        cheapest = label if cost < least else cheapest
+        cheapest = np.int64(label) if cost < least else cheapest
         least = min(cost, least)
     walker.tally[0].work += NEIGHBOUR_WORK + 2 * size
     return cheapest

@@ -64,7 +64,11 @@ def move_beliefs_to_edges(
                 beliefs[unsigned(terms.first_cost[node] + label)] += message
     for node in range(len(terms.n_labels)):
         belief = beliefs[terms.first_cost[node] : terms.first_cost[node + 1]]
-        belief -= belief.min()
+        least = np.inf  # numpy's `min` takes longer to compile than all the rest
+        for cost in belief:
+            least = min(least, cost)
+        for label in range(len(belief)):
+            belief[label] -= least
     for edge in range(len(terms.edges)):
         end = int(upper_sends[edge])
         node = terms.edges[edge, end]

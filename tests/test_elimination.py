@@ -10,6 +10,7 @@ import sgga_core as sg
 from sgga_core import limits
 from sgga_core.exact import eliminator
 from sgga_core.exact.elimination import minimise, minimise_region
+from sgga_core.exact.orders import cardinality_order
 from sgga_core.exact.planning import plan_elimination
 from sgga_core.runtime.context import Context, Stop
 
@@ -90,6 +91,21 @@ def test_a_plan_keeps_to_its_budgets(monkeypatch):
     assert plan_elimination(naive.spin_glass(100, 100), AMPLE) is None
     monkeypatch.setattr(limits, "ELIMINATION_BYTES", 100)
     assert plan_elimination(mrf, AMPLE) is None
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_cardinality_search_always_takes_a_node_with_the_most_links(seed):
+    rng = np.random.default_rng(seed)
+    scopes = [rng.choice(20, rng.integers(2, 5), replace=False) for _ in range(rng.integers(1, 30))]
+    graph = sg.FactorGraph([2] * 20, [(scope, rng.random([2] * len(scope))) for scope in scopes])
+    links = np.zeros((20, 20), int)
+    for scope in scopes:
+        links[np.ix_(scope, scope)] += 1
+    found = cardinality_order(graph.factor_terms, graph.incidence)[::-1]
+    assert sorted(found) == list(range(20))
+    for count, node in enumerate(found):
+        to_those_before = links[:, found[:count]].sum(axis=1)
+        assert to_those_before[node] == to_those_before[found[count:]].max()
 
 
 def test_min_fill_finds_the_narrow_order_of_a_graph_that_a_sweep_finds_wide():

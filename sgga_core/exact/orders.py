@@ -4,6 +4,8 @@ A *sweep* crosses the graph from one end to the other. It is the best order for 
 grid. *Min-fill* next takes the node whose neighbours lack the fewest edges among them, since eliminating it
 joins them all. It suits irregular graphs, and gains much from restarts with a little noise (Kask, Gelfand,
 Otten and Dechter, "Pushing the power of stochastic greedy ordering schemes", 2011).
+
+A *cardinality search* is for a graph on which every order is too wide, so that a beam must search it instead.
 """
 
 from typing import NamedTuple
@@ -58,6 +60,64 @@ def breadth_first(
                         order[n_found] = other
                         n_found += 1
     return order[: min(n_found, enough)]
+
+
+def cardinality_order(factors: Factors, incidence: Incidence) -> np.ndarray:
+    """A maximum cardinality search in reverse (Tarjan and Yannakakis 1984).
+
+    It starts from the node with the most factors. Each next node has the most links to those found so far.
+    """
+    n_nodes = len(factors.n_labels)
+    n_entries = n_nodes + int((np.diff(factors.first_slot) ** 2).sum())
+    entry_node = np.zeros(n_entries, np.int64)
+    entry_node[:n_nodes] = np.argsort(np.diff(incidence.first), kind="stable")
+    below = np.arange(-1, n_entries - 1)
+    top = np.full(n_entries, -1)
+    top[0] = n_nodes - 1
+    order = np.empty(n_nodes, np.int64)
+    _search_by_cardinality(factors, incidence, (entry_node, below, top), np.zeros(n_nodes, np.int64), order)
+    return order
+
+
+@lazy_kernel
+def _search_by_cardinality(
+    factors: Factors,
+    incidence: Incidence,
+    stacks: tuple[np.ndarray, np.ndarray, np.ndarray],
+    n_links: np.ndarray,
+    order: np.ndarray,
+) -> None:
+    """Fill in `order` from its end. n_links: (n,), each node's links to those found, or -1 once it is found.
+
+    There is a stack for each number of links, and a node enters the next one whenever its number rises.
+    stacks: each entry's node, the entry below it, and each stack's top entry. All nodes come in stack 0.
+    """
+    entry_node, below, top = stacks
+    n_entries = len(order)
+    n_left = len(order)
+    most = 0
+    while n_left:
+        entry = top[most]
+        if entry < 0:
+            most -= 1
+            continue
+        top[most] = below[entry]
+        node = entry_node[entry]
+        if n_links[node] < 0:
+            continue
+        n_links[node] = -1
+        n_left -= 1
+        order[n_left] = node
+        for link in links_to_factors(incidence, node):
+            for slot in slots_of(factors, incidence.factor[link]):
+                other = factors.nodes[slot]
+                if n_links[other] >= 0:
+                    n_links[other] += 1
+                    entry_node[n_entries] = other
+                    below[n_entries] = top[n_links[other]]
+                    top[n_links[other]] = n_entries
+                    n_entries += 1
+                    most = max(most, n_links[other])
 
 
 class _Graph(NamedTuple):

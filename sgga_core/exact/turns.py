@@ -15,7 +15,7 @@ from sgga_core.exact import depth_first, mini_buckets
 from sgga_core.exact.beam import Beam
 from sgga_core.exact.buckets import Buckets, buckets_for
 from sgga_core.exact.elimination import minimise
-from sgga_core.exact.orders import sweep_order
+from sgga_core.exact.orders import cardinality_order, sweep_order
 from sgga_core.exact.parts import Part
 from sgga_core.exact.planning import Plan
 from sgga_core.exact.pruning import Domains
@@ -118,6 +118,7 @@ class Turns:
             float
         )
         self._has_min_fill_order = False
+        self._is_first_turn = True
         self._is_beam_blind = True
         self._n_refuted = 0  # of the shares in OPTIMISM
 
@@ -139,6 +140,7 @@ class Turns:
             if not problem.is_solved:
                 yield from means()
         self.effort *= GROWTH
+        self._is_first_turn = False
         return [self]
 
     def _find_order(self) -> Work:
@@ -216,10 +218,21 @@ class Turns:
                 return
             width = int(min(widest, affordable, max(WIDENING * width, affordable / WIDENING)))
 
+    def _order_for_beam(self) -> np.ndarray:
+        """That for elimination gives the best bounds. But it begins with nodes that are far apart.
+
+        Where the bounds are weak in any order, a beam can judge only what its states already pay. The first
+        one then takes an order in which each node has many neighbours with labels, so that errors show early.
+        """
+        problem = self.problem
+        if self._buckets is None and self._is_first_turn:
+            return cardinality_order(problem.factors, problem.incidence)
+        return self._order
+
     def _plan_mini_buckets(self) -> Generator[float, None, mini_buckets.MiniBuckets]:
         """About the largest that the turn and the memory allow."""
         problem = self.problem
-        order = mini_buckets.subtrees_together(problem.factors, problem.incidence, self._order)
+        order = mini_buckets.subtrees_together(problem.factors, problem.incidence, self._order_for_beam())
         allowed_work = MINI_BUCKET_SHARE * self.effort
         allowed_values = MEMORY_SHARE * limits.ELIMINATION_BYTES / 8
         most_entries = int(min(MOST_ENTRIES, allowed_work / mini_buckets.ENTRY_WORK / len(order) ** 0.5))

@@ -6,15 +6,17 @@ import naive
 import numpy as np
 import pytest
 import random_kinds
-from scipy import ndimage, optimize
+from scipy import ndimage, optimize, spatial
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 import sgga_core as sg
+from sgga_core.auto import stages
 from sgga_core.cuts.crossover import crossover
 from sgga_core.messages.trws_messages import Messages
 from sgga_core.model import blocks
 from sgga_core.runtime import threads
+from sgga_core.runtime.clock import Clock
 
 pytestmark = pytest.mark.kernels
 
@@ -100,6 +102,33 @@ def test_it_finds_the_best_assignment():
     assert result.energy <= 1.02 * costs[optimize.linear_sum_assignment(costs)].sum()
 
 
+@pytest.mark.parametrize("seed", [1, 4])
+def test_it_matches_points_to_their_copies_among_clutter(seed):
+    """Only the planted answer and its near neighbours are low, so no local search leads there."""
+    rng = np.random.default_rng(seed)
+    points = rng.random((60, 2))
+    found = np.concatenate([points + rng.normal(0, 0.01, (60, 2)), rng.random((30, 2))])
+    edges = spatial.KDTree(points).query_pairs(0.25, output_type="ndarray")
+    lengths = np.linalg.norm(points[edges[:, 0]] - points[edges[:, 1]], axis=1)
+    errors = abs(spatial.distance.cdist(found, found) - lengths[:, None, None])
+    mrf = sg.MRF(rng.random((60, 90)), edges, np.minimum(errors / 0.05, 2) + 5 * np.eye(90))
+    assert sg.solve(mrf).energy <= mrf.energy(np.arange(60))
+
+
+def test_after_a_long_wait_for_the_compiler_a_small_gap_starts_no_new_stage(monkeypatch):
+    mrf = sg.MRF.grid(np.random.default_rng(0).random((100, 100, 5)), sg.potts(5, 0.2))
+    limits = {"time_limit": 1000, "iterations": 25}
+    monkeypatch.setattr(stages, "_PUT_OFF", {})
+    with monkeypatch.context() as cold:
+        cold.setattr(Clock, "seconds_paused", lambda _: 2000)
+        assert "expansion" not in sg.solve(mrf, **limits).path
+    assert "expansion" not in sg.solve(mrf, **limits).path  # which would have to wait in its turn
+    assert "expansion" in sg.solve(mrf, time_limit=1001, iterations=25).path
+    with monkeypatch.context() as cold:
+        cold.setattr(Clock, "seconds_paused", lambda _: 2000)
+        assert "annealing" in sg.solve(spin_glass(), **limits).path  # its gap is wide
+
+
 def test_it_satisfies_a_wide_factor_graph():
     rng = np.random.default_rng(0)
     planted, factors = rng.integers(2, size=150), []
@@ -142,7 +171,7 @@ def test_it_ends_no_worse_than_expansion_on_inpainting(seed):
 
 
 def noise_under_a_strong_prior():
-    return sg.MRF.grid(np.random.default_rng(0).random((120, 120, 6)), sg.potts(6, 0.5))
+    return sg.MRF.grid(np.random.default_rng(0).random((120, 120, 6)), sg.potts(6, 0.4))
 
 
 def spin_glass():

@@ -38,7 +38,7 @@ LEADER = (
 # A turn is closing the gap if it leaves at most this share of it, and less than the energy's size. The stage
 # then keeps the turn. More would wait longer for slow messages.
 CONVERGING = 0.75
-# A stage is idle if another turn would take it past its share of this much work without a gain: so many
+# A stage is idle if another turn would take it past its patience, which counts in units of so many
 # operations, or sweeps over a small model. More would end lower where the gap stays open, and later.
 PATIENCE = 2**27
 PATIENCE_SWEEPS = 2**11
@@ -93,7 +93,7 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
     def is_idle(stage: stages.Stage) -> bool:
         """Under a time limit, no stage is idle while it has something new to try."""
         has_tried = stage.has_begun and fruitless[stage] > 0
-        is_overdrawn = has_tried and fruitless[stage] + stage.work > stage.share * patience
+        is_overdrawn = has_tried and fruitless[stage] + stage.work > stage.patience * patience
         return stage.is_spent or (is_overdrawn and not is_timed)
 
     def share(stage: stages.Stage) -> float:
@@ -131,6 +131,8 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
         used[stage] += (SPEED * (run.clock.now() - began) if is_timed else work) / share(stage)
 
         waiting = [other for other in able if not is_idle(other)]
+        if is_timed and search.gap <= TOLERANCE * search.size:
+            waiting = [other for other in waiting if not other.can_wait()]
         is_closing = search.gap < min(CONVERGING * gap, search.size) and not stage.is_spent
         if is_closing and (wants_gap or may_go_on(stage, waiting)):
             continue

@@ -25,6 +25,7 @@ from sgga_core.sgga.schedule import kept_shares
 from sgga_core.sgga.sgga import DESCENT_ITERATIONS, sgga, sgga_work
 
 Turn = Iterator[None]  # it yields whenever the search has news for the driver
+_PUT_OFF: dict[str, float] = {}  # the longest time limit under which a stage, by its name, was made to wait
 
 
 class Stage(ABC):
@@ -32,6 +33,7 @@ class Stage(ABC):
     needs_pairs = True  # whether it runs only on an MRF
     part = ""  # the word with which `without` leaves it out
     share = 1.0  # of the work, beside the other stages' shares
+    patience = 1.0  # the work that it may do without a gain, in units of PATIENCE
     fewest_turns = 1  # that show what it can do
     uses_the_best = True  # whether a new best labeling is a new chance for it
 
@@ -58,7 +60,21 @@ class Stage(ABC):
     def work(self) -> float:
         """About the operations that the next turn will take."""
 
+    def can_wait(self) -> bool:
+        """Whether to do without this stage, when the gap is small already and its first turn may compile.
+
+        That is so in a run that has waited longer for the compiler than its whole time limit. Later runs of
+        this process with no more time keep to that choice, so that they need not wait at all.
+        """
+        if self.n_turns > 0:
+            return False
+        run = current()
+        if run.clock.seconds_paused() > run.time_limit:
+            _PUT_OFF[self.name] = max(run.time_limit, _PUT_OFF.get(self.name, 0))
+        return run.time_limit <= _PUT_OFF.get(self.name, 0)
+
     def turn(self) -> Turn:
+        _PUT_OFF.pop(self.name, None)
         yield from self._run()
         self.n_turns += 1
 
@@ -97,11 +113,12 @@ class MessagePassing(Stage):
 
     name = "messages"
     share = 2.0
+    patience = 2.0
     fewest_turns = 2
     # Iterations of TRW-S and of sharpening in each turn; the last repeats. One iteration is all that a forest
     # needs. Longer early turns would end lower, and later.
-    ITERATIONS = ((1, 0), (5, 16), (8, 28), (20, 30), (40, 40), (80, 60), (160, 80), (320, 120))
-    SHORT_TURN = 8  # iterations. A longer turn also reports on the way, which is a chance to stop.
+    ITERATIONS = ((1, 0), (7, 12), (9, 20), (20, 30), (40, 40), (80, 60), (160, 80), (320, 120))
+    SHORT_TURN = 9  # iterations. A longer turn also reports on the way, which is a chance to stop.
 
     @property
     def _iterations(self) -> tuple[int, int]:
@@ -163,6 +180,7 @@ class Descent(LocalSearch):
     name = "icm"
     needs_pairs = False
     share = 8.0
+    patience = 8.0
     SWEEPS = 8  # in a turn. A descent can crawl on for long, and more would hold up the other stages.
 
     @property
@@ -220,6 +238,7 @@ class Sampling(Stage):
     needs_pairs = False
     part = "restarts"
     share = 8.0
+    patience = 8.0
     # The first turn takes so many operations, but from the first to the second of these numbers of sweeps.
     # More would find more in it, and hold up the other stages.
     FIRST_WORK = 2**27
@@ -319,6 +338,7 @@ class Proof(Stage):
     name = "exact"
     needs_pairs = False
     share = 2.0
+    patience = 12.0  # it finds nothing until it has raised its bound and planned a search
     uses_the_best = False  # it does, but a proof that was out of reach seldom comes within it by that
     FIRST_WORK = 2**24  # operations. They double with each turn, up to one slice.
     prover: Prover | None = None

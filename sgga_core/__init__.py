@@ -15,7 +15,7 @@ from sgga_core.model.mrf import MRF
 from sgga_core.model.potentials import potts, truncated_linear, truncated_quadratic
 from sgga_core.solving import iterate, solve
 
-__version__ = "0.3.0"
+__version__ = "0.3.1"
 __all__ = [
     "MRF",
     "FactorGraph",

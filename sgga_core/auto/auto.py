@@ -32,9 +32,8 @@ TOLERANCE = 2e-3  # of the energy's size: a gap that is closed. Less would prove
 # operations must gain that much more. A smaller share or a longer run would go on for smaller gains.
 LEAST_GAIN = 0.1
 LONG_RUN = 2**29
-LEADER = (
-    4  # the last stage to gain has so many times its share. More would leave the others less of a chance.
-)
+# The last stage to gain has so many times its share. More would leave the others less of a chance.
+LEADER = 4
 # A turn is closing the gap if it leaves at most this share of it, and less than the energy's size. The stage
 # then keeps the turn. More would wait longer for slow messages.
 CONVERGING = 0.75

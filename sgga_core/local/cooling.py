@@ -43,22 +43,18 @@ LAST_UPHILL = 2e-4
 GAIN = 0.15  # the most that one sweep heats by: more follows the schedule sooner, and less steadily
 DAMPING = 20  # moves. A count far below this is mostly chance, and changes the temperature less.
 MOST_EXCESS = 3  # a sweep with far too many uphill moves cools by at most so many times GAIN
-NOISE = (
-    0.125  # of the temperature. Smaller rises are not counted, or nearly free nodes would freeze the rest.
-)
+# Rises below this share of the temperature are not counted, or nearly free nodes would freeze the rest.
+NOISE = 0.125
 FIRST_TEMPERATURE = 0.3  # of a typical cost that is paid: more may melt too much
-FLOOR_SINKING = (
-    20  # how often the floor falls by a factor of e: less melts tight nodes longer, and the rest too
-)
+# How often the floor falls by a factor of e. Less melts tight nodes longer, and the rest too.
+FLOOR_SINKING = 20
 
 # A penalty changes by a share of itself. Small steps find better labelings, but a short run has time only for
 # large ones. So the share is PENALTY_TRAVEL / the number of sweeps, within these limits.
 LEAST_PENALTY_STEP = 0.05
 MOST_PENALTY_STEP = 1.0
 PENALTY_TRAVEL = 300
-LEAST_PENALTY = (
-    0.3  # of a typical cost. With less, the chain cools to where only tiny penalties are at stake.
-)
+LEAST_PENALTY = 0.3  # of a typical cost. With less, the chain cools until only tiny penalties are at stake.
 MOST_PENALTY = 1e4  # of the least constraint: more would round away the ordinary costs
 EASINGS = 5  # penalties lowered for each uphill move: more passes through constraints more, and ends in more
 

@@ -96,6 +96,13 @@ def test_the_last_answer_as_a_start_costs_no_quality():
     assert sg.solve(changed, init=before).energy <= 1.002 * sg.solve(changed, "expansion").energy
 
 
+@pytest.mark.parametrize(("seed", "n"), [(313, 2500), (723, 900)])
+def test_it_also_tries_one_label_everywhere_as_a_start(seed, n):
+    """With little data and a few edges that repel, the label that most nodes end with is hard to change."""
+    mrf, _ = random_kinds.model_and_start(seed, n)
+    assert sg.solve(mrf).energy <= sg.solve(mrf, "swap").energy
+
+
 def test_it_finds_the_best_assignment():
     costs, edges = np.random.default_rng(0).random((16, 16)), list(itertools.combinations(range(16), 2))
     result = sg.solve(sg.MRF(costs, edges, np.where(np.eye(16), np.inf, 0)))

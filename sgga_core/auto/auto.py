@@ -21,6 +21,7 @@ STAGES: tuple[type[stages.Stage], ...] = (
     stages.MessagePassing,
     stages.Descent,
     stages.FusionMoves,
+    stages.SwapMoves,
     stages.Graduation,
     stages.Sampling,
     stages.RegionSolving,

@@ -13,6 +13,7 @@ from sgga_core.auto.sharpening import nodes_in_doubt, sharpen
 from sgga_core.cuts import proposals
 from sgga_core.cuts.binary import roof_dual
 from sgga_core.cuts.expansion import expand
+from sgga_core.cuts.swap import swap
 from sgga_core.driver.step import Steps, best_of, exhaust
 from sgga_core.exact.prover import Prover
 from sgga_core.local.icm import descend
@@ -229,6 +230,34 @@ class FusionMoves(LocalSearch):
             while has_gained:
                 proposal = proposals.shifted(mrf, search.labels, step)
                 has_gained = search.fusion.fuse(search.labels, proposal, key=("shifted", step)) > 0
+
+
+class SwapMoves(Stage):
+    """One run of swap. It starts from one label everywhere, and so can find a valley that no other does."""
+
+    name = "swap"
+    part = "cuts"
+    uses_the_best = False
+    CYCLES = 3  # over all pairs of labels, in a typical run
+    MOST_WORK = 2**28  # operations. On a larger model it would double expansion's time, for a rare gain.
+
+    @classmethod
+    def can_run(cls, search: Search) -> bool:
+        return super().can_run(search) and cls(search).work <= cls.MOST_WORK
+
+    @property
+    def is_spent(self) -> bool:
+        return self.n_turns > 0
+
+    @property
+    def work(self) -> float:
+        mrf = self.search.model
+        return self.CYCLES * mrf.max_labels * move_work(mrf)
+
+    def _run(self) -> Turn:
+        search = self.search
+        search.fuse(search.run_afresh(lambda labels: swap(search.model, labels, search.rng)))
+        yield
 
 
 class Sampling(Stage):

@@ -17,9 +17,8 @@ Work = Iterator[float]
 
 WHOLE_GAP = 0.999  # with whole costs, a gap of this much is none. The rest of 1 is for rounding.
 STALLED = 2e-3  # of the gap: sweeps end once they gain less. Less would prune a little more, and later.
-SHRUNK = (
-    0.9  # the tables are copied afresh once this share of the labels is left. More would copy more often.
-)
+# The tables are copied afresh once this share of the labels is left. More would copy more often.
+SHRUNK = 0.9
 
 
 class Subproblem:

@@ -27,9 +27,8 @@ BURN_IN = 0.25  # of the sweeps or the time: more improves log Z, and leaves few
 BATCH = 2**16  # vector operations in one call of the kernel: fewer would look at the clock more often
 LEAST_SAMPLES = 100  # sweeps: chains that agree after fewer may not have had the time to differ
 LEAST_SPACING = 4  # sweeps between two samples of one chain: more makes them less alike, and takes longer
-STRONG = (
-    0.9  # this share of the factors keep their proportions; the rest, perhaps penalties, meet the ceiling
-)
+# This share of the factors keep their proportions; the rest, perhaps penalties, meet the ceiling
+STRONG = 0.9
 UNLIKELY = 20.0  # a hard constraint is brought in up to this cost above all that would gain by breaking it
 TOLERANCE = 0.002  # the default for the largest standard error: less takes more sweeps
 

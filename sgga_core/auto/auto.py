@@ -38,8 +38,9 @@ LEADER = 4
 # A turn is closing the gap if it leaves at most this share of it, and less than the energy's size. The stage
 # then keeps the turn. More would wait longer for slow messages.
 CONVERGING = 0.75
-# A stage is idle if another turn would take it past its patience, which counts in units of so many
-# operations, or sweeps over a small model. More would end lower where the gap stays open, and later.
+# A stage is idle if another turn would take its work since the last gain past its `patience`. The unit of
+# that is so many operations, or so many sweeps over the model if those take less. More would end lower where
+# the gap stays open, and later.
 PATIENCE = 2**27
 PATIENCE_SWEEPS = 2**11
 INSTANT = 2**22  # operations, a few milliseconds: a model that elimination solves in these needs no stages
@@ -107,7 +108,11 @@ def _turns(search: Search, least_gain: float, wants_gap: bool) -> Iterator[float
         return used[stage] + (stage.work / share(stage) if is_timed else 0)
 
     def may_go_on(stage: stages.Stage, waiting: list[stages.Stage]) -> bool:
-        """If it costs less than the turns that it may spare, or than the others have had together."""
+        """Whether a stage that is closing the gap can afford to keep the turn.
+
+        It can if that turn costs less than the others' next turns, which a closed gap would spare. It also
+        can as long as it has done less work than all the others together.
+        """
         spared = sum(other.work for other in waiting if other is not stage)
         had = sum(spent[other] for other in able if other is not stage)
         return stage.work <= spared or spent[stage] + stage.work <= had

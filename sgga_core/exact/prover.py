@@ -154,6 +154,7 @@ class Prover:
 
     def _pass_messages(self, mrf: MRF) -> Work:
         """Until there is a proof, or the messages stall with a gap that the cores cannot close."""
+        # An iteration reads each table from both ends, which is most of its work if every edge has its own.
         iteration_work = mrf.analysis.sweep_work + 2 * len(mrf.tables.values) + CALL
         yield 8 * iteration_work
         messages = self._messages or Messages(mrf)

@@ -219,10 +219,11 @@ class Turns:
             width = int(min(widest, affordable, max(WIDENING * width, affordable / WIDENING)))
 
     def _order_for_beam(self) -> np.ndarray:
-        """That for elimination gives the best bounds. But it begins with nodes that are far apart.
+        """Normally the best order for elimination, which gives the tightest bounds.
 
-        Where the bounds are weak in any order, a beam can judge only what its states already pay. The first
-        one then takes an order in which each node has many neighbours with labels, so that errors show early.
+        On a graph that is far too wide for elimination, the bounds are weak in any order. A beam can then
+        judge a state only by the costs among the nodes that it has labelled. So the first beam takes an order
+        in which each node has many neighbours before it, and a wrong label shows early.
         """
         problem = self.problem
         if self._buckets is None and self._is_first_turn:
